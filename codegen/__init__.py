@@ -1,0 +1,1 @@
+"""SymPy expressions in, checked numeric modules out. Knows nothing of learning theory."""

@@ -1,0 +1,1 @@
+"""Loading models, and the verbs that act on them."""

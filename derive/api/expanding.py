@@ -1,0 +1,7 @@
+"""Expanding."""
+
+from derive.api.loaded import LoadedModel
+
+
+class Expanding(LoadedModel):
+    pass

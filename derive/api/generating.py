@@ -1,0 +1,7 @@
+"""Generating."""
+
+from derive.api.loaded import LoadedModel
+
+
+class Generating(LoadedModel):
+    pass

@@ -1,0 +1,106 @@
+"""What every verb starts from: a model, the user's assignments, and the form of a quantity under them."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+
+from sympy import Expr, Symbol, oo
+
+from derive.api.families import family_of
+from derive.core.calculus import free_symbols, substitute
+from derive.core.domains import Domains
+from derive.core.errors import DeriveError, InputError, suggestion
+from derive.core.family import Quantity
+from derive.core.forms import Form, Given
+from derive.core.model_file import ModelFile
+from derive.core.reading import read_value, spell
+from derive.numeric.assigning import assign, compose, parameters_of
+
+
+class LoadedModel:
+    def __init__(self, file: ModelFile) -> None:
+        self.name = file.name
+        self.family = family_of(file)
+
+    def __repr__(self) -> str:
+        return f"<derive model {self.name!r}>"
+
+    @cached_property
+    def quantities(self) -> dict[str, Quantity]:
+        return {quantity.name: quantity for quantity in self.family.quantities()}
+
+    @property
+    def parameters(self) -> dict[str, str]:
+        """Every name that may be assigned, with its domain in words."""
+        return {symbol.name: str(domain) for symbol, domain in self.family.domains.items()}
+
+    def quantity(self, name: str) -> Quantity:
+        name = spell(name)
+        if name not in self.quantities:
+            hint = suggestion(name, self.quantities, f"`derive list {self.name}` names them all.")
+            raise InputError(f"{self.name} has no quantity {name!r}. {hint}")
+        return self.quantities[name]
+
+    def domains(self, assume: str | Iterable[str] = ()) -> Domains:
+        """What is known of the parameters that stay symbols."""
+        return self.family.domains.symbolic().assuming(assume)
+
+    def read_assignments(self, assignments: Mapping[str, object]) -> dict[Symbol, Expr]:
+        """Assignments, substituted into each other and checked against the domains.
+
+        A name is a parameter, or is introduced by another assignment: `T=T0/K T0=2`.
+        """
+        given = {Symbol(spell(name)): read_value(value, name) for name, value in assignments.items()}
+        uses = {symbol: () if value == symbol else free_symbols(value) for symbol, value in given.items()}
+        introduced = {used for symbols in uses.values() for used in symbols}
+        for symbol in given:
+            if symbol not in self.family.domains and symbol not in introduced:
+                hint = suggestion(symbol.name, self.parameters)
+                raise InputError(f"{self.name} has no parameter {symbol.name!r}. {hint}")
+        try:
+            order = [symbol for symbol in TopologicalSorter(uses).static_order() if symbol in given]
+        except CycleError as error:
+            raise InputError(f"the assignment to {error.args[1][0]} refers to itself.") from None
+        for symbol in order:
+            finite = {name: value for name, value in given.items() if value not in (oo, -oo)}
+            given[symbol] = substitute(given[symbol], finite)
+            if given[symbol].is_number and symbol in self.family.domains:
+                self.family.domains.require(symbol, given[symbol])
+        return given
+
+    def form(self, name: str, given: Given, numbers: bool = True) -> Form:
+        """The quantity under `given`. Assignments of ±oo that the family did not use are left to the verb.
+
+        With `numbers=False` numbers are left to the verb too, so that one compiled form serves all values.
+        """
+        applied = {
+            symbol: value
+            for symbol, value in given.items()
+            if value not in (oo, -oo) and (numbers or not value.is_number)
+        }
+        form = assign(self.quantity(name).derive(given), applied)
+        for symbol in parameters_of(form):
+            if "." in symbol.name or (symbol.name in self.quantities and symbol not in self.family.domains):
+                rest = {other: value for other, value in given.items() if not value.has(symbol)}
+                form = compose(form, symbol, self.form(symbol.name, rest, numbers))
+        return form
+
+    def numbers_for(self, form: Form, given: Given) -> dict[Symbol, Expr]:
+        """An exact number for each parameter of the form, from `given` or the family's defaults."""
+        known = {**self.family.defaults, **given}
+        needed = parameters_of(form)
+        if missing := [symbol.name for symbol in needed if not known.get(symbol, symbol).is_number]:
+            raise InputError(
+                f"no value for {', '.join(missing)}. Add {' '.join(f'{name}=…' for name in missing)}."
+            )
+        return {symbol: known[symbol] for symbol in needed}
+
+
+@contextmanager
+def about(name: str) -> Iterator[None]:
+    """Starts the message of any error with the quantity that it is about."""
+    try:
+        yield
+    except DeriveError as error:
+        raise type(error)(f"{name}: {error}") from None

@@ -1,0 +1,7 @@
+"""Reporting."""
+
+from derive.api.loaded import LoadedModel
+
+
+class Reporting(LoadedModel):
+    pass

@@ -1,0 +1,7 @@
+"""Running."""
+
+from derive.api.loaded import LoadedModel
+
+
+class Running(LoadedModel):
+    pass

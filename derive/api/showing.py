@@ -1,0 +1,7 @@
+"""Showing."""
+
+from derive.api.loaded import LoadedModel
+
+
+class Showing(LoadedModel):
+    pass

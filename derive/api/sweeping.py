@@ -1,0 +1,7 @@
+"""Sweeping."""
+
+from derive.api.loaded import LoadedModel
+
+
+class Sweeping(LoadedModel):
+    pass

@@ -1,0 +1,7 @@
+"""Verifying."""
+
+from derive.api.loaded import LoadedModel
+
+
+class Verifying(LoadedModel):
+    pass

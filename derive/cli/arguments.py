@@ -1,0 +1,48 @@
+"""Arguments and options that several commands share."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import click
+from click.shell_completion import CompletionItem
+
+from derive.api.catalogue import models
+from derive.core.errors import InputError
+
+
+def complete_model(ctx: click.Context, parameter: click.Parameter, start: str) -> list[CompletionItem]:
+    return [CompletionItem(name) for name in models() if name.startswith(start)] or [
+        CompletionItem(start, "file")
+    ]
+
+
+model_argument = click.argument("model", shell_complete=complete_model)
+assume_option = click.option(
+    "--assume", multiple=True, metavar="BOUNDS", help='Narrow a domain, as in "K>2".'
+)
+
+
+def words_argument(metavar: str) -> Callable[[Any], Any]:
+    return click.argument("words", nargs=-1, metavar=metavar)
+
+
+def format_option(*formats: str) -> Callable[[Any], Any]:
+    """`--format`, passed as `style`. The first is the default."""
+    return click.option(
+        "--format", "style", type=click.Choice(formats), default=formats[0], show_default=True
+    )
+
+
+def split_words(words: Iterable[str]) -> tuple[list[str], dict[str, str]]:
+    """The plain names among the words, and the NAME=VALUE assignments."""
+    names: list[str] = []
+    assignments: dict[str, str] = {}
+    for word in words:
+        name, equals, value = (part.strip() for part in word.partition("="))
+        if not equals:
+            names.append(name)
+        elif not name or not value:
+            raise InputError(f"cannot read {word!r}. Write NAME=VALUE, with no spaces around the sign.")
+        elif assignments.setdefault(name, value) != value:
+            raise InputError(f"{name} is assigned twice.")
+    return names, assignments

@@ -1,0 +1,1 @@
+"""Averages of products over jointly Gaussian fields."""

@@ -1,0 +1,1 @@
+"""Numbers from forms: precise evaluation, solving, integration, sweeps and the cache."""

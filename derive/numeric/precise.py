@@ -1,0 +1,95 @@
+"""Expressions and roots to a stated number of digits."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from mpmath import mp, mpf
+from sympy import Expr, Symbol
+
+from derive.core.calculus import free_symbols, jacobian
+from derive.core.errors import NoSolution
+from derive.core.forms import Point
+
+GUARD_DIGITS = 8
+#: Cancellation of more digits than this is taken to be exact.
+MAX_CANCELLATION = 600
+
+Evaluator = Callable[[Point], list[Any]]
+
+
+@lru_cache(maxsize=256)
+def evaluator(*expressions: Expr) -> Evaluator:
+    """The expressions as one function of a point, in mpmath at the working precision."""
+    from codegen.function import compile_function
+
+    symbols = free_symbols(*expressions)
+    compiled = compile_function(symbols, expressions, "mpmath")
+    return lambda point: list(compiled(*(point[symbol] for symbol in symbols)))
+
+
+def to_point(values: Mapping[Symbol, Any]) -> dict[Symbol, Any]:
+    """Exact numbers, rounded to the working precision."""
+    return {symbol: _to_mpf(value) for symbol, value in values.items()}
+
+
+def _to_mpf(value: Any) -> Any:
+    if not isinstance(value, Expr):
+        return mpf(value)
+    return mpf(value.p) / value.q if value.is_Rational else evaluator(value)({})[0]
+
+
+def to_digits(compute: Callable[[], Any], digits: int) -> Any:
+    """`compute()` at rising precision, until two results agree to `digits`.
+
+    A result that keeps shrinking with the rounding error is an exact zero.
+    """
+    extra, previous, shrunk = GUARD_DIGITS, None, 0
+    while extra <= 2 * MAX_CANCELLATION:
+        with mp.workdps(digits + extra):
+            try:
+                value = compute()
+            except ZeroDivisionError:
+                value = None
+            if value is not None and previous is not None and mp.isfinite(value):
+                if value and abs(value - previous) <= abs(value) * mpf(10) ** -digits:
+                    return value
+                shrunk = shrunk + 1 if abs(value) <= abs(previous) * mpf(10) ** (-extra // 8) else 0
+                if shrunk >= 2 and extra > MAX_CANCELLATION / 2:
+                    return mpf(0)
+        extra, previous = 2 * extra, value
+    raise NoSolution("the value is undefined or infinite there.")
+
+
+def evaluate(expression: Expr, values: Mapping[Symbol, Any], digits: int = 17) -> Any:
+    """The value at exact `values`, to `digits` significant digits however much cancels. It may be complex."""
+    return to_digits(lambda: evaluator(expression)(to_point(values))[0], digits)
+
+
+@lru_cache(maxsize=64)
+def _linearised(equations: tuple[Expr, ...], unknowns: tuple[Symbol, ...]) -> Evaluator:
+    return evaluator(*equations, *(slope for row in jacobian(equations, unknowns) for slope in row))
+
+
+def polish(equations: Sequence[Expr], unknowns: Sequence[Symbol], point: Point) -> dict[Symbol, Any]:
+    """Newton's method from `point`, until rounding stops it. Returns the point with the unknowns moved."""
+    size, current = len(unknowns), dict(point)
+    linearised = _linearised(tuple(equations), tuple(unknowns))
+    last = mp.inf
+    for _ in range(60 if size else 0):
+        numbers = linearised(current)
+        scales = [abs(current[unknown]) or mpf(1) for unknown in unknowns]
+        rows = [[numbers[size * (row + 1) + n] * scales[n] for n in range(size)] for row in range(size)]
+        norms = [max(map(abs, row)) for row in rows]
+        matrix = mp.matrix([[entry / norm for entry in row] for row, norm in zip(rows, norms, strict=True)])
+        step = mp.lu_solve(matrix, [numbers[row] / norms[row] for row in range(size)])
+        for n, unknown in enumerate(unknowns):
+            current[unknown] -= step[n] * scales[n]
+        change = mp.norm(step, mp.inf)
+        if change**2 < mp.eps / 1000 or last <= change < 1e-6:
+            break
+        last = change
+    else:
+        if size:
+            raise NoSolution(f"Newton's method did not converge for {', '.join(map(str, unknowns))}.")
+    return current
