@@ -7,6 +7,10 @@ from typing import Any
 
 from sympy import Add, Expr, Function, Integral, Mul, S, Symbol, asin, erfc, exp, log, oo, pi, sqrt
 
+from derive.core import numeric_forms
+
+numeric_forms.register()
+
 
 def normal_density(x: Expr) -> Expr:
     return exp(-(x**2) / 2) / sqrt(2 * pi)

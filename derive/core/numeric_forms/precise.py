@@ -1,0 +1,101 @@
+"""The Gaussian tail and orthant probabilities in mpmath, at the ambient precision."""
+
+from itertools import combinations
+from math import isqrt
+from typing import Any
+
+from mpmath import mp, mpf
+
+from derive.core.numeric_forms.precise_quadrature import adaptive
+
+
+def H(x: Any) -> Any:
+    x = mp.convert(x)
+    if mp.isfinite(x) and not mp.im(x) and abs(x) > 1e100:  # mpmath's erfc overflows a float on the way
+        return mp.gammainc(0.5, mp.fmul(x, x, exact=True) / 2) / mp.sqrt(4 * mp.pi) if x > 0 else mpf(1)
+    with mp.extraprec(10 + 2 * max(0, mp.mag(x)) if x and mp.isfinite(x) else 0):
+        value = mp.erfc(x / mp.sqrt(2)) / 2
+    return +value
+
+
+def logH(x: Any) -> Any:
+    return mp.log(H(x)) if mp.re(x) > 0 else mp.log1p(-H(-x))
+
+
+def H_between(a: Any, b: Any) -> Any:
+    return H(a) - H(b) if mp.re(a + b) > 0 else H(-b) - H(-a)
+
+
+def _correlation(r: Any) -> Any:
+    """r, put back into [−1, 1] where rounding pushed it out."""
+    return max(mpf(-1), min(mpf(1), mp.re(r))) if abs(r) < 1 + mp.cbrt(mp.eps) else mp.nan
+
+
+def Phi2(h: Any, k: Any, r: Any) -> Any:
+    """Φ2 as a sum of positive terms: ∂Φ2/∂r integrated up from r = 0, or from −1 if r < 0.
+
+    With r = ∓cos 2φ and t = tan φ the integrand is exp(−a(1 + 1/t²) − b(1 + t²))/(π(1 + t²)).
+    """
+    h, k, r = mp.convert(h), mp.convert(k), _correlation(r)
+    if mp.isnan(h + k + r) or mp.im(h) or mp.im(k):
+        return mp.nan
+    if abs(r) == 1:
+        return H(-min(h, k)) if r > 0 else max(H_between(-h, k), mpf(0))
+    if not r or mp.isinf(h + k):
+        return H(-h) * H(-k)
+    base = H(-h) * H(-k) if r > 0 else max(H_between(-h, k), mpf(0))
+    with mp.extraprec(10 + max(0, mp.mag(h * h + k * k + 1))):
+        a, b = (h - mp.sign(r) * k) ** 2 / 8, (h + mp.sign(r) * k) ** 2 / 8
+        edge = mp.sqrt((1 - abs(r)) / (1 + abs(r)))
+        low, high = (edge, mpf(1)) if r > 0 else (mpf(0), edge)
+        peak = min(high, max(low, mp.root(a / b, 4))) if b else high
+        level = (a / peak**2 if a else 0) + b * peak**2 + mp.prec
+        root = level + mp.sqrt(level**2 - 4 * a * b)
+        low, high = max(low, mp.sqrt(2 * a / root)), min(high, mp.sqrt(root / (2 * b)) if b else high)
+    if low >= high:
+        return base
+    graded = [high / 4**n for n in range(int(mp.log(high / max(low, mp.eps), 4)) + 1)] if low else [high]
+    [integral], _ = adaptive(
+        lambda t: [mp.exp(-a / (t * t) - b * t * t - a - b) / (1 + t * t)], {low, high, *graded}
+    )
+    return base + integral / mp.pi
+
+
+def Orthant(*arguments: Any) -> Any:
+    """P(z_1 < h_1, …, z_n < h_n): Plackett's identity, integrated as the correlations grow as (1 − u²) r."""
+    n = (isqrt(8 * len(arguments) + 1) - 1) // 2
+    if n < 3:
+        return H(-arguments[0]) if n == 1 else Phi2(*arguments)
+    h, r = list(map(mp.convert, arguments[:n])), mp.eye(n)
+    for (a, b), value in zip(combinations(range(n), 2), arguments[n:], strict=True):
+        r[a, b] = r[b, a] = _correlation(value)
+    if mp.isnan(sum(h) + sum(r)) or (least := min(mp.eigsy(r, eigvals_only=True))) < -mp.cbrt(mp.eps):
+        return mp.nan
+    graded = [mpf(4) ** -m for m in range(int(-mp.log(max(least, mp.eps), 16)) + 2)]
+    rows = r.tolist()
+
+    def slope(u: Any) -> list[Any]:
+        with mp.extraprec(-4 * mp.mag(u) + 4):
+            c = [[1 if a == b else (1 - u * u) * rows[a][b] for b in range(n)] for a in range(n)]
+            return [
+                2 * u * mp.fsum(rows[a][b] * _pinned(h, c, a, b) for a, b in combinations(range(n), 2)),
+                1,
+            ]
+
+    return mp.fprod(H(-bound) for bound in h) + adaptive(slope, [0, *graded])[0][0]
+
+
+def _pinned(h: list[Any], c: list[list[Any]], *pair: int) -> Any:
+    """The density of a pair at its bounds, times the probability of the others given that."""
+    units, density = range(len(h)), mpf(1)
+    for p in pair:
+        density *= mp.exp(-(h[p] ** 2) / (2 * c[p][p])) / mp.sqrt(2 * mp.pi * c[p][p])
+        pull = [mpf(c[a][p]) / c[p][p] for a in units]
+        h = [h[a] - pull[a] * h[p] for a in units]
+        c = [[c[a][b] - pull[a] * c[b][p] for b in units] for a in units]
+    spread = {a: mp.sqrt(max(c[a][a], mp.eps)) for a in units if a not in pair}
+    bounds = [h[a] / spread[a] for a in spread]
+    partial = [max(-1, min(1, c[a][b] / (spread[a] * spread[b]))) for a, b in combinations(spread, 2)]
+    if len(bounds) == 2 and not any(bounds):
+        return density * (0.25 + mp.asin(partial[0]) / (2 * mp.pi))
+    return density * Orthant(*bounds, *partial)
