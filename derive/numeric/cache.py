@@ -39,8 +39,8 @@ def cached(key: object, build: Callable[[], Result]) -> Result:
     """`build()`, computed once for each `repr(key)`. The result must pickle."""
     path = cache_folder() / sha256(repr(key).encode()).hexdigest()[:32]
     if path not in _remembered:
-        payload = _read(path)
-        _remembered[path] = _store(path, build()) if payload is None else pickle.loads(payload)
+        payload = read_entry(path)
+        _remembered[path] = store_entry(path, build()) if payload is None else pickle.loads(payload)
     return cast(Result, _remembered[path])
 
 
@@ -64,7 +64,7 @@ def _toolkit_digest() -> str:
     return digest.hexdigest()[:16]
 
 
-def _read(path: Path) -> bytes | None:
+def read_entry(path: Path) -> bytes | None:
     try:
         stored = path.read_bytes()
     except OSError:
@@ -73,7 +73,7 @@ def _read(path: Path) -> bytes | None:
     return payload if sha256(payload).digest() == stored[:_DIGEST_BYTES] else None
 
 
-def _store(path: Path, result: Result) -> Result:
+def store_entry(path: Path, result: Result) -> Result:
     buffer = io.BytesIO()
     _Pickler(buffer).dump(result)
     with suppress(InputError), replacing(path) as scratch:
