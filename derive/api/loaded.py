@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
-from graphlib import CycleError, TopologicalSorter
 
 from sympy import Expr, Symbol, oo
 
 from derive.api.families import family_of
-from derive.core.calculus import free_symbols, substitute
+from derive.core.assignments import Assignments
+from derive.core.calculus import free_symbols
 from derive.core.domains import Domains
 from derive.core.errors import DeriveError, InputError, suggestion
 from derive.core.family import Quantity
@@ -51,22 +51,16 @@ class LoadedModel:
 
         A name is a parameter, or is introduced by another assignment: `T=T0/K T0=2`.
         """
-        given = {Symbol(spell(name)): read_value(value, name) for name, value in assignments.items()}
-        uses = {symbol: () if value == symbol else free_symbols(value) for symbol, value in given.items()}
-        introduced = {used for symbols in uses.values() for used in symbols}
-        for symbol in given:
+        stated = {Symbol(spell(name)): read_value(value, name) for name, value in assignments.items()}
+        introduced = free_symbols(*(value for symbol, value in stated.items() if value != symbol))
+        for symbol in stated:
             if symbol not in self.family.domains and symbol not in introduced:
                 hint = suggestion(symbol.name, self.parameters)
                 raise InputError(f"{self.name} has no parameter {symbol.name!r}. {hint}")
-        try:
-            order = [symbol for symbol in TopologicalSorter(uses).static_order() if symbol in given]
-        except CycleError as error:
-            raise InputError(f"the assignment to {error.args[1][0]} refers to itself.") from None
-        for symbol in order:
-            finite = {name: value for name, value in given.items() if value not in (oo, -oo)}
-            given[symbol] = substitute(given[symbol], finite)
-            if given[symbol].is_number and symbol in self.family.domains:
-                self.family.domains.require(symbol, given[symbol])
+        given = Assignments(stated)
+        for symbol, value in given.items():
+            if value.is_number and symbol in self.family.domains:
+                self.family.domains.require(symbol, value)
         return given
 
     def form(self, name: str, given: Given, numbers: bool = True) -> Form:
@@ -74,15 +68,18 @@ class LoadedModel:
 
         With `numbers=False` numbers are left to the verb too, so that one compiled form serves all values.
         """
+        quantity = self.quantity(name)
+        stated = given.stated if isinstance(given, Assignments) else given
+        given = Assignments({symbol: value for symbol, value in stated.items() if symbol not in quantity.varies})
         applied = {
             symbol: value
             for symbol, value in given.items()
             if value not in (oo, -oo) and (numbers or not value.is_number)
         }
-        form = assign(self.quantity(name).derive(given), applied)
+        form = assign(quantity.derive(given), applied)
         for symbol in parameters_of(form):
             if "." in symbol.name or (symbol.name in self.quantities and symbol not in self.family.domains):
-                rest = {other: value for other, value in given.items() if not value.has(symbol)}
+                rest = {other: value for other, value in stated.items() if not value.has(symbol)}
                 form = compose(form, symbol, self.form(symbol.name, rest, numbers))
         return form
 

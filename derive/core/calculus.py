@@ -103,3 +103,26 @@ def _partial(node: Expr, position: int) -> Expr:
     if isinstance(node, Function):
         return node.fdiff(position + 1)
     raise TypeError(f"no derivative of {type(node).__name__}")
+
+
+def hoist(expressions: Iterable[Expr], variable: Symbol) -> tuple[list[Expr], dict[Symbol, Expr]]:
+    """The expressions with a new symbol for each part that is free of `variable`, and those parts."""
+    names: dict[Expr, Symbol] = {}
+
+    @cache
+    def varies(node: Expr) -> bool:
+        return node == variable or any(map(varies, node.args))
+
+    @cache
+    def walk(node: Expr) -> Expr:
+        if node.is_Atom and node.is_number or node == variable:
+            return node
+        if not varies(node):
+            return names.setdefault(node, Symbol(f"_fixed{len(names)}"))
+        if node.is_Add or node.is_Mul:
+            fixed = node.func(*(argument for argument in node.args if not varies(argument)))
+            return node.func(walk(fixed), *(walk(argument) for argument in node.args if varies(argument)))
+        return node.func(*map(walk, node.args))
+
+    skeletons = list(map(walk, expressions))
+    return skeletons, {name: part for part, name in names.items()}

@@ -34,6 +34,8 @@ class Quantity:
     steps: Callable[[], Sequence[Step]] = tuple
     #: Shown when no quantity is named.
     headline: bool = False
+    #: The parameters that it optimises or solves for. Assignments to them are ignored.
+    varies: tuple[Symbol, ...] = ()
 
 
 class Family(ABC):

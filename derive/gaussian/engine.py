@@ -13,7 +13,7 @@ from derive.core.algebra import is_zero, sign_of, tidy
 from derive.core.calculus import differentiate, jacobian, nodes, substitute
 from derive.core.domains import REAL, Domains
 from derive.core.errors import InputError, NoSolution
-from derive.core.special import GaussianIntegral, H, orthant
+from derive.core.special import GaussianIntegral, orthant
 from derive.gaussian.identities import Identity
 from derive.gaussian.measure import Affine, Gaussian, Measure
 from derive.gaussian.terms import Splitter, Step, Term, Terms
@@ -161,7 +161,7 @@ class _Engine:
         """Takes out one step that does not vary, or merges two sharp steps of one field. None if there is none."""
         for n, step in enumerate(term.steps):
             if step.noise == 0 and self.tidy(measure.between(step.form, step.form)) == 0:
-                value = self._step_of(measure.centre(step.form)) - S.Half * step.centred
+                value = self._step_of(measure.centre(step.form)) - S.Half * int(step.centred)
                 return [(value, replace(term, steps=_without(term.steps, n)))]
         sharp = [n for n, step in enumerate(term.steps) if step.noise == 0]
         for m, n in combinations(sharp, 2):

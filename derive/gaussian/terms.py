@@ -167,7 +167,9 @@ class Splitter:
             case DiracDelta():
                 return self._only(deltas=((form, int(sum(node.args[1:]))),))
             case cos() | sin():
-                return self._only(waves=(replace(form, offset=form.offset - isinstance(node, sin) * pi / 2),))
+                return self._only(
+                    waves=(replace(form, offset=form.offset - int(isinstance(node, sin)) * pi / 2),)
+                )
         return None
 
     def _sign_of_product(self, node: Expr) -> Terms | None:

@@ -51,7 +51,7 @@ def require_conditions(form: ClosedForm, values: Point) -> None:
 
 
 def _solve(form: Implicit, values: Mapping[Symbol, Expr], digits: int | None, near: Solution | None) -> Value:
-    with mp.workdps(LOCATING_DIGITS):
+    with mp.workdps(LOCATING_DIGITS + _magnitude(values)):
         solution = form.locate(to_point(values), near)
     if digits is None and solution.value is not None:
         return Value(mpf(solution.value), solution, solution.error)
