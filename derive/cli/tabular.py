@@ -9,10 +9,10 @@ import click
 
 from derive.core.errors import InputError
 
-_FILE = click.Path(dir_okay=False, path_type=Path)
+FILE = click.Path(dir_okay=False, path_type=Path)
 _OPTIONS = (
-    click.option("--out", type=_FILE, help="Write the CSV here, and not to standard output."),
-    click.option("--plot", type=_FILE, help="Draw a figure: .png, .pdf or .svg."),
+    click.option("--out", type=FILE, help="Write the CSV here, and not to standard output."),
+    click.option("--plot", type=FILE, help="Draw a figure: .png, .pdf or .svg."),
     click.option("--log", type=click.Choice(["x", "y", "xy", "none"]), help="Logarithmic axes."),
     click.option("--jobs", type=int, help="Local processes.  [default: one per core, if the work is long]"),
     click.option("--scheduler", metavar="ADDRESS", help="Compute on the Dask cluster at this address."),
@@ -51,4 +51,6 @@ def report_failures(status: Any, noun: str) -> None:
     from derive.api.results import OK
 
     if failed := [message for message in status if message != OK]:
-        click.echo(f"{len(failed)} of {len(status)} {noun} failed, and are marked. The first: {failed[0]}", err=True)
+        click.echo(
+            f"{len(failed)} of {len(status)} {noun} failed, and are marked. The first: {failed[0]}", err=True
+        )

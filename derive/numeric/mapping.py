@@ -74,7 +74,12 @@ class _Work:
             self.finish(number, self.task(*self.arguments(number)))
             start = start or monotonic()
             elapsed, left = monotonic() - start, len(pending) - timed - 1
-            if leave_if_long and elapsed > 1 and left > 1 and elapsed * left > SECONDS_WORTH_PROCESSES * timed:
+            if (
+                leave_if_long
+                and elapsed > 1
+                and left > 1
+                and elapsed * left > SECONDS_WORTH_PROCESSES * timed
+            ):
                 return
 
     def spread(self, workers: Workers) -> None:

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import click
@@ -7,7 +8,14 @@ from derive.cli.arguments import model_argument, split_words, words_argument
 from derive.cli.tabular import report_failures, require_destinations, table_options, write_table
 
 
-@click.command("sweep")
+class _WithSignedWords(click.Command):
+    """A formula may start with a minus sign, which would make it an option."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, [f" {word}" if re.match(r"-[^-].", word) else word for word in args])
+
+
+@click.command("sweep", cls=_WithSignedWords)
 @model_argument
 @words_argument("QUANTITY... NAME=RANGE...")
 @table_options
@@ -41,6 +49,7 @@ def command(
     _, assignments = split_words(word for word in words if word.strip() not in quantities)
     require_destinations(plot, out)
     if abscissa is not None:
+        abscissa = abscissa.strip()
         require_abscissa(abscissa, [*quantities, *assignments])
     table = derive.load(model).sweep_on(Workers(jobs, scheduler=scheduler), quantities, assignments)
     write_table(table, out)

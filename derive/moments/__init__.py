@@ -1,0 +1,1 @@
+"""Discrete-time moments of a stochastic learning rule, and the Langevin average beside them."""
