@@ -19,9 +19,9 @@ from derive.core.special import H, logH
 __all__ = ["is_zero", "sign_of", "tidy"]
 
 #: Functions in terms of fewer, so that identities among them become rational ones.
-_IDENTITIES: dict[type, Callable[[Expr], Expr]] = {
+IDENTITIES: dict[type, Callable[[Expr], Expr]] = {
     H: lambda x: (1 - sympy.erf(x / sqrt(2))) / 2,
-    logH: lambda x: log(_IDENTITIES[H](x)),
+    logH: lambda x: log(IDENTITIES[H](x)),
     sympy.erfc: lambda x: 1 - sympy.erf(x),
     sympy.acos: lambda x: S.Pi / 2 - sympy.asin(x),
     sympy.atan: lambda x: sympy.asin(x / sqrt(1 + x**2)),
@@ -44,7 +44,7 @@ def is_zero(expression: Expr, domains: Domains) -> bool:
     """True only if the expression is proved to vanish all over the domains."""
     if not _as_element(expression, domains, bool):
         return True
-    plain = rewrite(expression, lambda n: _IDENTITIES[n.func](*n.args) if n.func in _IDENTITIES else n)
+    plain = rewrite(expression, lambda n: IDENTITIES[n.func](*n.args) if n.func in IDENTITIES else n)
     return plain != expression and not _as_element(plain, domains, bool)
 
 

@@ -1,16 +1,17 @@
 """SymPy expressions as elements. What is not rational or a root becomes a generator of its own."""
 
+from collections.abc import Mapping
 from fractions import Fraction
 
 import sympy
 from flint import fmpq_mat
 from sympy import Expr, Function, Heaviside, Rational, S, Symbol, exp, log, oo
 
-from derive.core.algebra.field import Element, Field
+from derive.core.algebra.field import Element, Field, Polynomial, coefficients
 from derive.core.algebra.roots import as_generator, positive_factors, power
 from derive.core.algebra.signs import sign
 from derive.core.algebra.writing import to_expression
-from derive.core.calculus import free_symbols
+from derive.core.calculus import differentiate, free_symbols, substitute
 from derive.core.domains import NON_NEGATIVE, POSITIVE, REAL, Domain
 from derive.core.special import H, Orthant, logH
 
@@ -30,6 +31,8 @@ _RANGES: dict[type, Domain] = {
     sympy.acos: NON_NEGATIVE,
     sympy.cosh: Domain(S.One, includes_lower=True),
 }
+#: Where exp(a) lies, by the sign of a.
+_EXPONENTIALS = {1: Domain(S.One, includes_lower=True), -1: Domain(S.Zero, S.One, includes_upper=True)}
 #: These have the sign of their argument.
 _SIGN_KEEPING = (sympy.erf, sympy.tanh, sympy.sinh, sympy.asin, sympy.atan, sympy.asinh, sympy.atanh)
 
@@ -111,7 +114,8 @@ def exponential(argument: Element) -> Element:
                     return power(value, weight) * exponential(argument - known * weight)
         opaque = any(each.opaque or isinstance(each.expression, log) for each in argument.generators)
         expression = exp(to_expression(argument))
-        new = field.adjoin(expression, POSITIVE, argument.symbols, opaque=opaque, logarithm=argument)
+        domain = _EXPONENTIALS.get(sign(argument, False) or 0, POSITIVE)
+        new = field.adjoin(expression, domain, argument.symbols, opaque=opaque, logarithm=argument)
         pairs.append((argument, Element(field, new.polynomial)))
         return pairs[-1][1]
     result = field.one
@@ -165,3 +169,42 @@ def _simple_logarithm(base: Element) -> Element:
         opaque = any(each.opaque or each.degree for each in base.generators)
         field.known.setdefault("logarithms and values", []).append((_atom(field, node, domain, opaque), base))
     return field.known["atom", node]
+
+
+def partial(element: Element, symbol: Symbol) -> Element:
+    """∂element/∂symbol."""
+    field = element.field
+    slopes = {
+        generator.index: to_element(field, differentiate(generator.expression, symbol))
+        for generator in element.generators
+        if symbol in generator.symbols
+    }
+    if not slopes:
+        return field.zero
+
+    def of(polynomial: Polynomial, powers: tuple[int, ...]) -> Element:
+        return field.dot((Element(field, polynomial.derivative(n), powers), s) for n, s in slopes.items())
+
+    parts = [of(element.numerator, element.powers)]
+    for factor, count in element.denominator:
+        parts.append(of(factor, ()) * element / Element(field, factor) * -count)
+    return field.sum(parts)
+
+
+def substituted(element: Element, values: Mapping[Symbol, Expr]) -> Element:
+    field = element.field
+    moved = [g for g in field.generators if g in element.generators and g.symbols & values.keys()]
+    images = [to_element(field, substitute(generator.expression, values)) for generator in moved]
+
+    def horner(polynomial: Polynomial, level: int) -> Element:
+        if level == len(moved):
+            return Element(field, polynomial)
+        result = field.zero
+        for part in reversed(coefficients(polynomial, moved[level])):
+            result = result * images[level] + horner(part, level + 1)
+        return result
+
+    result = horner(element.numerator, 0)
+    for factor, count in element.denominator:
+        result *= horner(factor, 0) ** -count
+    return result

@@ -80,7 +80,8 @@ class Field:
         self.factors: list[Factor] = []
         #: What the modules of this package have worked out, each under keys of its own.
         self.known: dict[Any, Any] = {}
-        #: Asked first about every sign, for symbols of which more is known than their domains say.
+        self.signs: dict[tuple[str, bool], int | None] = {}
+        #: Asked first about the sign of every irreducible polynomial, where more is known than the domains say.
         self.oracle: Callable[[Element], int | None] = lambda element: None
         self._relations: list[tuple[int, int, Polynomial]] = []
         self._factor_positions: dict[str, int] = {}
@@ -214,10 +215,10 @@ class Field:
     def _over(self, position: int) -> "Element":
         return Element(self, self.one.numerator, (0,) * position + (1,))
 
-    def rationalised(self, polynomial: Polynomial) -> tuple[Polynomial, Polynomial]:
-        """A multiplier that clears the polynomial of square and cube roots, and the product."""
+    def rationalised(self, polynomial: Polynomial, of: Symbol | None = None) -> tuple[Polynomial, Polynomial]:
+        """A multiplier that clears square and cube roots, or only those `of` a symbol, and the product."""
         conjugate = self.one.numerator
-        for root in reversed(self.generators):
+        for root in (g for g in reversed(self.generators) if of is None or of in g.symbols):
             if root.degree in (2, 3) and polynomial.degrees()[root.index] > 0:
                 a, b, c = (*coefficients(polynomial, root), 0)[:3]
                 r, radicand = root.polynomial, root.radicand
@@ -299,7 +300,7 @@ def coefficients(polynomial: Polynomial, generator: Generator) -> list[Polynomia
 
 
 def _rational(value: int | Fraction | fmpq) -> fmpq:
-    return fmpq(value.numerator, value.denominator)
+    return fmpq(int(value.numerator), int(value.denominator))
 
 
 @lru_cache(maxsize=1 << 14)

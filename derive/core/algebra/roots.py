@@ -129,25 +129,45 @@ def _root(base: Element, prime: int, count: int) -> Element:
 
 
 def _denested(base: Element, exponent: Fraction) -> Element | None:
-    """√x = (x + d)/√(2(a + d)), where x = a + b√R and d = √(a² − b²R) needs no new root."""
-    field = base.field
     if exponent.denominator % 2 or base.powers or len(base.numerator) > MAX_TERMS:
         return None
     key = ("denested", str(base.numerator))
-    if key not in field.known:
-        field.known[key] = None
-        if split := _split(field, base.numerator):
-            a, norm, root = split
-            # If the norm is −R·square, the same holds for x/√R.
-            shifted = Element(field, root.polynomial)
-            if (d := _square_root_within(field, norm, root.index)) and (side := sign(d, False)):
-                d *= side
-                field.known[key] = (base + d) * power((Element(field, a) + d) * 2, -HALF)
-            elif a and not d and _square_root_within(field, field.reduced(-norm * root.radicand), root.index):
-                inner = _denested(base * shifted, HALF)
-                field.known[key] = inner and inner * power(shifted, -HALF)
-    found = field.known[key]
+    if key not in base.field.known:
+        base.field.known[key] = None
+        base.field.known[key] = _denested_square_root(base)
+    found = base.field.known[key]
     return found and power(found, 2 * exponent)
+
+
+def _denested_square_root(x: Element) -> Element | None:
+    """√x = (x + d)/√(2(a + d)), where x = a + b√R and d = √(a² − b²R) needs no new root."""
+    field = x.field
+    if not (split := _split(field, x.numerator)):
+        return None
+    if exact := _square_root_within(field, x.numerator):
+        return exact * side if (side := sign(exact, False)) else None
+    a, norm, root = split
+    if d := _square_root_within(field, norm, root.index):
+        side = sign(d, False)
+        return (x + d * side) * power((Element(field, a) + d * side) * 2, -HALF) if side else None
+    if a and _square_root_within(field, field.reduced(-norm * root.radicand), root.index):
+        r = Element(field, root.polynomial)  # then x·√R has a square for its norm
+        inner = _denested(x * r, HALF)
+        return inner and inner * power(r, -HALF)
+    return None
+
+
+def undecided_square(element: Element) -> Element | None:
+    """A y of unknown sign whose square divides the element, so that its square root holds |y|."""
+    field = element.field
+    for polynomial, count in [*element.numerator.factor()[1], *element.denominator]:
+        if count % 4 == 2 and not polynomial_sign(field, polynomial, False):
+            return Element(field, polynomial)
+        if count % 2 and len(polynomial) <= MAX_TERMS and _split(field, polynomial):
+            y = _square_root_within(field, polynomial) or _square_root_within(field, -polynomial)
+            if y and not sign(y, False):
+                return y
+    return None
 
 
 def _split(field: Field, polynomial: Polynomial) -> tuple[Polynomial, Polynomial, Generator] | None:
@@ -159,7 +179,7 @@ def _split(field: Field, polynomial: Polynomial) -> tuple[Polynomial, Polynomial
     return a, field.reduced(a * a - b * b * roots[-1].radicand), roots[-1]
 
 
-def _square_root_within(field: Field, polynomial: Polynomial, below: int) -> Element | None:
+def _square_root_within(field: Field, polynomial: Polynomial, below: int = -1) -> Element | None:
     """A square root of either sign that needs no new generator, nor any as new as the index `below`."""
     if not polynomial or len(polynomial) > 10 * MAX_TERMS:
         return None

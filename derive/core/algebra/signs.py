@@ -21,24 +21,22 @@ def sign(element: Element, strict: bool = True) -> int | None:
     for factor, power in element.denominator:
         if result and power % 2:
             result = _times(result, polynomial_sign(field, factor, False))
-    return result or field.oracle(element)
+    return result
 
 
 def polynomial_sign(field: Field, polynomial: Polynomial, strict: bool) -> int | None:
     if polynomial.is_constant():
         return _sign_of_number(polynomial.leading_coefficient()) if polynomial else 0
-    if told := field.oracle(Element(field, polynomial)):
-        return told
-    key = ("sign", str(polynomial), strict)
-    if key not in field.known:
+    key = (str(polynomial), strict)
+    if key not in field.signs:
         content, factors = polynomial.factor()
         result: int | None = _sign_of_number(content)
         for factor, power in factors:
             if result and (strict or power % 2):
-                found = _irreducible_sign(field, factor, strict)
+                found = field.oracle(Element(field, factor)) or _irreducible_sign(field, factor, strict)
                 result = _times(result, found and found**power)
-        field.known[key] = result
-    return field.known[key]
+        field.signs[key] = result
+    return field.signs[key]
 
 
 def _irreducible_sign(field: Field, polynomial: Polynomial, strict: bool) -> int | None:

@@ -1,0 +1,1 @@
+"""Taylor, Puiseux and asymptotic expansions of explicit and implicit quantities."""

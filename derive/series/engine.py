@@ -1,0 +1,104 @@
+"""From a form and its limits to a confirmed expansion."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from mpmath import mp
+from sympy import Float
+
+from derive.core.algebra import is_zero
+from derive.core.errors import DeriveError, InputError, Undecided
+from derive.core.forms import ClosedForm, Form, Implicit
+from derive.series.confirming import confirmed
+from derive.series.expansion import Expansion
+from derive.series.explicit import expand_closed
+from derive.series.implicit import Approach, expand_implicit, leading_form
+from derive.series.limits import Limit, NoExpansion, Setting
+
+MAX_TERMS = 200
+CONSTANT_DIGITS = 50
+
+
+def expand_form(
+    form: Form, limits: Sequence[Limit], terms: int, setting: Setting, confirm: bool = True
+) -> Expansion:
+    """The first `terms` non-zero terms in the last limit, of the leading term in each limit before it.
+
+    The expansion of an implicit form follows a numerical solution, so it is always confirmed.
+    """
+    if not isinstance(form, ClosedForm | Implicit):
+        raise InputError("only closed forms and solutions of equations can be expanded, and this is neither.")
+    if isinstance(terms, bool) or not isinstance(terms, int) or not 1 <= terms <= MAX_TERMS:
+        raise InputError(f"terms must be a whole number between 1 and {MAX_TERMS}.")
+    sides = [limit.sides(setting.domains) for limit in limits]
+    first = [each[0] for each in sides]
+    outcomes = [_outcome(form, first, terms, setting, confirm)]
+    for position, each in enumerate(sides):
+        if len(each) == 2:
+            other = _outcome(
+                form, [*first[:position], each[1], *first[position + 1 :]], terms, setting, confirm
+            )
+            outcomes.append(other)
+            if isinstance(outcomes[0], Expansion) and isinstance(other, Expansion):
+                outcomes[0] = _two_sided(outcomes[0], other, limits[position], setting)
+    for outcome in outcomes:
+        if isinstance(outcome, Expansion):
+            return outcome
+    raise outcomes[0]  # type: ignore[misc]
+
+
+def _outcome(
+    form: ClosedForm | Implicit, limits: Sequence[Limit], terms: int, setting: Setting, confirm: bool
+) -> Expansion | DeriveError:
+    try:
+        form = before_last(form, limits, setting, confirm)
+        return replace(_expanded(form, limits[-1], terms, setting, confirm), earlier=tuple(limits[:-1]))
+    except DeriveError as error:
+        return error
+    except ZeroDivisionError:
+        return NoExpansion("it divides by zero, or takes the logarithm of zero.")
+
+
+def before_last(
+    form: ClosedForm | Implicit, limits: Sequence[Limit], setting: Setting, confirm: bool
+) -> ClosedForm | Implicit:
+    """The leading term in every limit but the last."""
+    for position, limit in enumerate(limits[:-1]):
+        form = _leading(form, limit, replace(setting, later=tuple(limits[position + 1 :])), confirm)
+    return form
+
+
+def _two_sided(above: Expansion, below: Expansion, limit: Limit, setting: Setting) -> Expansion:
+    if not is_zero(above.expression - below.expression, setting.domains):
+        name = f"{limit.symbol}={limit.point}"
+        raise Undecided(
+            f"the series differs on the two sides of {name}. Choose one: --limit {name}+ or {name}-."
+        )
+    return replace(above, both_sides=above.both_sides or limit.symbol == above.limit.symbol)
+
+
+def _leading(
+    form: ClosedForm | Implicit, limit: Limit, setting: Setting, confirm: bool
+) -> ClosedForm | Implicit:
+    if isinstance(form, Implicit):
+        approach = Approach.sampled(form, limit, setting)
+        if approach.regime.unknowns:
+            return leading_form(approach)
+    return ClosedForm(_expanded(form, limit, 1, setting, confirm).expression)
+
+
+def _expanded(
+    form: ClosedForm | Implicit, limit: Limit, terms: int, setting: Setting, confirm: bool
+) -> Expansion:
+    if isinstance(form, ClosedForm):
+        expansion = expand_closed(form, limit, terms, setting, confirm)
+        return replace(expansion, rates=confirmed(expansion, form, setting)) if confirm else expansion
+    approach = Approach.sampled(form, limit, setting)
+    if not approach.regime.unknowns:
+        expansion = expand_closed(ClosedForm(approach.regime.value), limit, terms, setting, True)
+        return replace(expansion, rates=confirmed(expansion, form, setting))
+    expansion, constants = expand_implicit(approach, terms)
+    rates = confirmed(expansion, form, setting, constants)
+    with mp.workdps(2 * CONSTANT_DIGITS):
+        values = tuple(Float(value, CONSTANT_DIGITS) for value in constants(rates[0].point).values())
+    return replace(expansion, rates=rates, values=values)

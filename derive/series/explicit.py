@@ -1,0 +1,31 @@
+"""Expansions of closed forms."""
+
+from derive.core.algebra import is_zero
+from derive.core.algebra.field import Field, with_field
+from derive.core.calculus import substitute
+from derive.core.errors import NoSolution
+from derive.core.forms import ClosedForm
+from derive.series.expander import SMALL, leading_sign, towards
+from derive.series.expansion import Expansion, enough_terms, written
+from derive.series.limits import Limit, Setting
+from derive.series.truncated import Series
+
+
+def expand_closed(
+    form: ClosedForm, limit: Limit, wanted: int, setting: Setting, with_following: bool
+) -> Expansion:
+    for condition in form.conditions:
+        if leading_sign(condition.positive, limit, setting) in (-1, 0):
+            raise NoSolution(condition.otherwise)
+    expression = form.expression
+
+    def finished(series: Series) -> bool:
+        found = written(series, limit, len(series.terms) + wanted, False).expression
+        return is_zero(substitute(expression - found, {limit.symbol: limit.at(SMALL)}), setting.domains)
+
+    def compute(field: Field) -> Expansion:
+        expander = towards(limit, field, setting, expression)
+        series = enough_terms(lambda length: expander.restarted(length).series(expression), wanted, finished)
+        return written(series, limit, wanted, with_following)
+
+    return with_field(setting.domains, compute)
