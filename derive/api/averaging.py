@@ -56,7 +56,9 @@ def explain_average(
         hint = suggestion(symbol.name, map(str, named), "It has no parameter of that name.")
         raise InputError(f"cannot assign {symbol} in this average. {hint}")
     function = substitute(function, given)
-    covariance, centre = (part.applyfunc(lambda entry: substitute(entry, given)) for part in (covariance, centre))
+    covariance, centre = (
+        part.applyfunc(lambda entry: substitute(entry, given)) for part in (covariance, centre)
+    )
     if any(part.has(*fields) for part in (covariance, centre, *given.values())):
         raise InputError("the mean, the covariance and assignments cannot depend on the fields.")
     if any(part.has(oo, -oo, zoo, nan) for part in (function, covariance, centre)):
@@ -94,5 +96,8 @@ def _require_covariance(covariance: Matrix, domains: Domains) -> None:
         raise InputError("--cov: the covariance is not symmetric.")
     numeric = [a for a in range(covariance.rows) if covariance[a, a].is_number]
     pairs = [covariance[[a, b], [a, b]].det() for a in numeric for b in numeric if a < b]
-    if any(sign_of(minor, domains) == -1 for minor in (*covariance.diagonal(), *pairs, *principal_sums(covariance))):
+    if any(
+        sign_of(minor, domains) == -1
+        for minor in (*covariance.diagonal(), *pairs, *principal_sums(covariance))
+    ):
         raise InputError("--cov: the covariance is not positive semi-definite.")

@@ -70,7 +70,9 @@ class LoadedModel:
         """
         quantity = self.quantity(name)
         stated = given.stated if isinstance(given, Assignments) else given
-        given = Assignments({symbol: value for symbol, value in stated.items() if symbol not in quantity.varies})
+        given = Assignments(
+            {symbol: value for symbol, value in stated.items() if symbol not in quantity.varies}
+        )
         applied = {
             symbol: value
             for symbol, value in given.items()

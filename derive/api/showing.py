@@ -47,21 +47,27 @@ class Showing(LoadedModel):
             quantity = self.quantity(name)
             with about(name):
                 before = list(map(display_step, quantity.steps())) if steps else []
-                displays += [each for each in (*before, *display_form(quantity, form)) if each not in displays]
+                displays += [
+                    each for each in (*before, *display_form(quantity, form)) if each not in displays
+                ]
         return displays
 
     def _forms(
         self, quantities: Sequence[str], assignments: Mapping[str, object], assume: str | Iterable[str]
     ) -> dict[str, Form]:
         given, domains = self.read_assignments(assignments), self.domains(assume)
-        chosen = [self.quantity(name) for name in quantities] or [q for q in self.quantities.values() if q.headline]
+        chosen = [self.quantity(name) for name in quantities] or [
+            q for q in self.quantities.values() if q.headline
+        ]
         forms = {}
         for name in (quantity.name for quantity in chosen):
             with about(name):
                 form = self.form(name, given)
                 for symbol in parameters_of(form):
                     if given.get(symbol) in (oo, -oo):
-                        raise InputError(f"that is a limit. Use `derive expand --limit {symbol}={given[symbol]}`.")
+                        raise InputError(
+                            f"that is a limit. Use `derive expand --limit {symbol}={given[symbol]}`."
+                        )
                 if isinstance(form, ClosedForm) and form.expression.has(nan, zoo):
                     raise NoSolution("the formula is undefined at these values.")
                 if isinstance(form, ClosedForm) and assume:

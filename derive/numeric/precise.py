@@ -19,13 +19,23 @@ Evaluator = Callable[[Point], list[Any]]
 
 
 @lru_cache(maxsize=256)
-def evaluator(*expressions: Expr) -> Evaluator:
-    """The expressions as one function of a point, in mpmath at the working precision."""
+def evaluator(*expressions: Expr, target: str = "mpmath") -> Evaluator:
+    """The expressions as one function of a point: in mpmath at the working precision, or "math" for floats."""
     from codegen.function import compile_function
 
     symbols = free_symbols(*expressions)
-    compiled = compile_function(symbols, expressions, "mpmath")
-    return lambda point: list(compiled(*(point[symbol] for symbol in symbols)))
+    compiled = compile_function(symbols, expressions, target)
+    convert = float if target == "math" else mp.convert
+
+    def compute(point: Point) -> list[Any]:
+        try:
+            return list(compiled(*(convert(point[symbol]) for symbol in symbols)))
+        except ZeroDivisionError:
+            raise
+        except ArithmeticError as error:
+            raise NoSolution(f"{error}") from None
+
+    return compute
 
 
 def to_point(values: Mapping[Symbol, Any]) -> dict[Symbol, Any]:

@@ -106,6 +106,35 @@ def _differences(function: Callable[..., Any], position: Any, height: Any, spaci
     return gradient, curvature
 
 
+def settle(
+    velocity: Callable[[Any], Any], start: Sequence[Any], digits: float, patient: bool = False
+) -> tuple[list[Any], Any]:
+    """A zero of a velocity that is good to `digits`, and the Jacobian there.
+
+    Newton's method with bounded steps. If `patient`, it starts as implicit Euler steps of growing length,
+    so that it follows the flow to the fixed point that attracts `start`.
+    """
+    position, size = mp.matrix(start), len(start)
+    spacing, last, slopes = mpf(10) ** (-digits / 2), mp.inf, None
+    damping = None if patient else 0
+    for _ in range(150 if patient else 25):
+        value = velocity(position)
+        if slopes is None or last > 1e-4:
+            slopes = mp.matrix(size)
+            for n in range(size):
+                slopes[:, n] = (velocity(position + spacing * mp.eye(size).column(n)) - value) / spacing
+        damping = mp.mnorm(slopes, 1) if damping is None else damping
+        rows = mp.diag([1 / (mp.norm(slopes[n, :], 1) + damping) for n in range(size)])
+        step = mp.lu_solve(rows * (damping * mp.eye(size) - slopes), rows * value)
+        last = mp.norm(step, mp.inf)
+        position += step / max(1, last)
+        if last < mpf(10) ** (-0.7 * digits) and not damping:
+            return list(position), slopes
+        negligible = damping < min(abs(slopes[n, n]) for n in range(size)) / 1000
+        damping = 0 if negligible and last < 0.1 else damping / (2 if last > 1 else 30)
+    raise NoSolution("the search for the fixed point did not converge.")
+
+
 def real_root(coefficients: Sequence[Any], rank: int = 0) -> Any:
     """The root of a monic polynomial whose real part comes `rank`-th from the top. It has to be real."""
     root = sorted(_roots(coefficients), key=mp.re, reverse=True)[rank]

@@ -3,17 +3,18 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from sympy import Eq, Symbol
+from sympy import Eq, Symbol, latex
 
 from derive.core.family import Quantity
 from derive.core.forms import ClosedForm, Form, Given, Step
-from derive.online import fastest
+from derive.online import escape, fastest
 from derive.online.convergence import DEVIATIONS, Convergence
 from derive.online.dynamics import velocities
 from derive.online.kernels import Kernel, closed_kernel, kernel_names
+from derive.online.plateau import Plateau
 from derive.online.reduction import ERROR, order_parameters, reduced
 from derive.online.rule import Rule
-from derive.online.symbols import T, eta, rate, theta
+from derive.online.symbols import T, eta, rate
 
 _ARRAYS = {
     "dQ": (r"\frac{dQ_{ij}}{d\alpha}", "η⟨δ_i x_j + δ_j x_i⟩ + η²⟨δ_i δ_j⟩, for any K and M"),
@@ -22,15 +23,20 @@ _ARRAYS = {
     "dv": (r"\frac{dv_i}{d\alpha}", "η_v · scale · ⟨(target − output) g_i⟩, for any K and M"),
     "generalization_error": (r"\epsilon_g", "½⟨(target − output)²⟩, for any K and M"),
 }
+#: Whether Q = C, whether the η² terms are dropped, and where that is.
+_PLATEAUS = {
+    "truncated": (True, True, "on the plateau of the equations without their η² terms"),
+    "symmetric": (False, False, "on the plateau, where R = S and Q > C"),
+    "collapsed": (True, False, "at the fixed point with R = S and Q = C"),
+}
 
 
 def quantities(rule: Rule) -> list[Quantity]:
-    return [*_reduced(rule), *_convergence(rule), *_arrays(rule), *_kernels(rule)]
+    plateaus = (quantity for name in _PLATEAUS for quantity in _plateau(rule, name))
+    return [*_reduced(rule), *_convergence(rule), *plateaus, *_arrays(rule), *_kernels(rule)]
 
 
 def optimum_latex(parameter: Symbol) -> str:
-    from sympy import latex
-
     return rf"{latex(parameter)}^{{\mathrm{{opt}}}}"
 
 
@@ -58,9 +64,9 @@ def _kernels(rule: Rule) -> Iterator[Quantity]:
 
     for kernel, name in kernel_names(rule).items():
         definition = f"The kernel {name} of the general equations, in the overlaps C11, C12, … of its fields"
-        latex = f"{name[0]}_{{{name[1:].replace('_', ',')}}}"
+        symbol = f"{name[0]}_{{{name[1:].replace('_', ',')}}}"
         yield Quantity(
-            f"kernel.{name}", latex, definition, partial(form, kernel), partial(_kernel_steps, rule, kernel)
+            f"kernel.{name}", symbol, definition, partial(form, kernel), partial(_kernel_steps, rule, kernel)
         )
 
 
@@ -79,9 +85,9 @@ def _reduced(rule: Rule) -> Iterator[Quantity]:
         Step("Each summed index equals one of the m indices before it, or is one of the K − m others."),
     ]
     for p in order_parameters(rule):
-        latex = rf"\frac{{d{chr(92) * (p == theta)}{p}}}{{d\alpha}}"
+        symbol = rf"\frac{{d{latex(p)}}}{{d\alpha}}"
         yield Quantity(
-            f"reduced.d{p}", latex, f"d{p}/dα in the symmetric ansatz", partial(form, p), steps.copy
+            f"reduced.d{p}", symbol, f"d{p}/dα in the symmetric ansatz", partial(form, p), steps.copy
         )
     definition = "The generalization error in the symmetric ansatz"
     yield Quantity(f"reduced.{ERROR}", r"\epsilon_g", definition, partial(form, ERROR), steps.copy)
@@ -145,3 +151,51 @@ def _convergence(rule: Rule) -> Iterator[Quantity]:
                 f"Component {b} of eigenvector {n}, unnormalised",
                 component,
             )
+
+
+def _plateau(rule: Rule, kind: str) -> Iterator[Quantity]:
+    collapsed, truncated, where = _PLATEAUS[kind]
+    plateau = Plateau(rule, collapsed, truncated)
+    numbers = range(1, len(plateau.variables) + 1)
+
+    def quantity(name: str, symbol: str, what: str, form: Callable[[], Form], *varies: Symbol) -> Quantity:
+        return Quantity(f"{kind}.{name}", symbol, f"{what} {where}", lambda given: form(), varies=varies)
+
+    def value(p: Symbol) -> Form:
+        return escape.at_fixed_point(plateau, plateau.ties.get(p, p))
+
+    def error() -> Form:
+        return escape.at_fixed_point(plateau, reduced(rule, ERROR, tuple(plateau.ties.items())))
+
+    def entry(a: int, b: int) -> Form:
+        return escape.at_fixed_point(plateau, plateau.jacobian()[a - 1][b - 1])
+
+    for p in plateau.variables:
+        yield quantity(p.name, latex(p) + "_0" * truncated + "^{*}", p.name, partial(value, p))
+    yield quantity(ERROR.name, r"\epsilon_g^{*}", "The generalization error", error)
+    for n in numbers:
+        what = "The escape rate" if n == 1 else "An eigenvalue of the Jacobian"
+        symbol = rf"\lambda_{n}" + "^{0}" * truncated
+        yield quantity(f"lambda{n}", symbol, what, partial(escape.eigenvalue, plateau, n))
+    if truncated:
+        what = f"The escape rate at the best value of the model's parameter, {where}"
+        yield Quantity(
+            f"{kind}.lambda_opt", r"\lambda_0^{\mathrm{opt}}", what, partial(escape.truncated_rate, plateau)
+        )
+        largest = best = partial(escape.unbounded, plateau)
+    else:
+        greatest = partial(escape.optimum, plateau, rate)
+        yield quantity("lambda_opt", r"\lambda^{\mathrm{opt}}", "The greatest escape rate", greatest, eta)
+        largest, best = partial(escape.largest_rate, plateau), partial(escape.optimum, plateau, eta)
+    yield quantity("eta_opt", optimum_latex(eta), "The η of the fastest escape", best, eta)
+    yield quantity("eta_max", r"\eta_{\max}", "The η at which escape ends", largest, eta)
+    for p in rule.parameters:
+        form = (
+            partial(escape.truncated_parameter, plateau, p)
+            if truncated
+            else partial(escape.optimum, plateau, p, p)
+        )
+        yield quantity(f"{p}_opt", optimum_latex(p), f"The {p} of the fastest escape", form, eta, p)
+    for a, row in zip(numbers, plateau.variables, strict=True):
+        for b, column in zip(numbers, plateau.variables, strict=True):
+            yield quantity(f"m{a}{b}", f"m_{{{a}{b}}}^{{s}}", f"∂(d{row}/dα)/∂{column}", partial(entry, a, b))

@@ -83,4 +83,6 @@ def as_latex(displays: Iterable[Display], captions: bool = False) -> str:
 
 
 def as_json(displays: Iterable[Display]) -> str:
-    return json.dumps({row.name: to_json(row.expression) for each in displays for row in each.rows if row.name})
+    return json.dumps(
+        {row.name: to_json(row.expression) for each in displays for row in each.rows if row.name}
+    )

@@ -11,7 +11,9 @@ from derive.core.errors import InputError
 @click.argument("text")
 @words_argument("[NAME=VALUE]...")
 @click.option("--over", required=True, metavar="X,Y", help="The Gaussian fields.")
-@click.option("--cov", metavar="MATRIX", help='Their covariance, as in "[[1,c],[c,1]]". Default: the identity.')
+@click.option(
+    "--cov", metavar="MATRIX", help='Their covariance, as in "[[1,c],[c,1]]". Default: the identity.'
+)
 @click.option("--mean", metavar="VECTOR", help='Their mean, as in "[m,0]". Default: zero.')
 @click.option("--steps", is_flag=True, help="Name the identities that were used.")
 @assume_option

@@ -20,4 +20,10 @@ def command(model: str, words: tuple[str, ...], steps: bool, assume: tuple[str, 
     from derive.render.displays import as_json, as_latex, as_text
 
     displays = derive.load(model).displays(*split_words(words), assume, steps)
-    click.echo(as_json(displays) if style == "json" else as_latex(displays) if style == "latex" else as_text(displays))
+    click.echo(
+        as_json(displays)
+        if style == "json"
+        else as_latex(displays)
+        if style == "latex"
+        else as_text(displays)
+    )

@@ -1,0 +1,131 @@
+"""The fixed point of the symmetric phase at given parameters, and its branch as η grows.
+
+The search runs in coordinates in which every state is a valid covariance: asinh R, then the logarithms
+of the two variances outside the teachers' span, W of the students' mean and D = Q − C of their
+differences, then θ and v. So Q = K R²/T + W + (1 − 1/K) D.
+"""
+
+from typing import Any
+
+from mpmath import mp, mpf
+from sympy import Symbol
+
+from derive.core.errors import NoSolution
+from derive.core.forms import Point
+from derive.numeric.solving import bracketed_root, maximise, settle, within
+from derive.online.plateau import Plateau
+from derive.online.symbols import C, K, Q, R, T, eta, rho, u, v
+
+State = dict[Symbol, Any]
+
+
+class Branch:
+    def __init__(self, plateau: Plateau, point: Point) -> None:
+        if point[K] < 2:
+            raise NoSolution("a single unit has no symmetric phase.")
+        self.plateau, self.point = plateau, point
+        self.digits = plateau.float_digits or 0.7 * mp.dps
+        self.flow = plateau.evaluator(*plateau.velocities().values())
+        self.spreads = 0 if plateau.truncated else 1 if plateau.collapsed else 2
+        self.others = [p for p in plateau.unknowns if p not in (R, Q, C)]
+        self.unit = min(point[T], mp.sqrt(point[T])) / point[K] / 10
+        self.known: list[tuple[list[Any], list[Any]]] = []
+
+    def state(self, position: Any, point: Point) -> State:
+        overlap = self.unit * mp.sinh(position[0])
+        mean, difference = [*(mp.exp(position[1 + n]) for n in range(self.spreads)), 0, 0][:2]
+        length = point[K] * overlap**2 / point[T] + mean + (1 - 1 / point[K]) * difference
+        rest = {p: position[1 + self.spreads + n] for n, p in enumerate(self.others)}
+        return {**point, R: overlap, Q: length, C: length - difference, **rest}
+
+    def velocity(self, position: Any, point: Point) -> Any:
+        state = self.state(position, point)
+        flow = dict(zip(self.plateau.unknowns, self.flow(state), strict=True))
+        difference = flow[Q] - flow.get(C, flow[Q])
+        mean = flow[Q] - 2 * point[K] * state[R] * flow[R] / point[T] - (1 - 1 / point[K]) * difference
+        spreads = [
+            rate / mp.exp(position[1 + n]) for n, rate in enumerate((mean, difference)[: self.spreads])
+        ]
+        return mp.matrix(
+            [flow[R] / (self.unit * mp.cosh(position[0])), *spreads, *(flow[p] for p in self.others)]
+        )
+
+    def fixed_point(self, point: Point) -> list[Any]:
+        """The position that the flow settles on, from students that share one short weight vector."""
+        spread = mp.log(min(point.get(eta, 1), 1) * point[K] * self.unit**2 / point[T])
+        start = [mpf(2), *[spread] * self.spreads, *(point[u] if p == v else point[rho] for p in self.others)]
+        try:
+            position, slopes = settle(lambda at: self.velocity(at, point), start, self.digits, patient=True)
+        except (NoSolution, ZeroDivisionError):
+            raise NoSolution("the flow does not settle on such a fixed point; η may be too large.") from None
+        if max(map(mp.re, mp.eig(slopes, right=False) if len(start) > 1 else slopes)) >= 0:
+            raise NoSolution("the fixed point that was found does not attract the symmetric flow.")
+        return position
+
+    def at(self, place: list[Any], parameter: Symbol | None = None) -> State:
+        """The fixed point whose last spread has the logarithm place[0], and η is an unknown in its stead.
+
+        η turns back or stalls along the branch, but the spread does not. place[1] moves `parameter`.
+        """
+
+        def unpacked(unknowns: Any, where: list[Any]) -> tuple[list[Any], Point]:
+            position = list(unknowns)
+            position[self.spreads] = where[0]
+            moved = {parameter: within(self.plateau.rule.domains[parameter], where[1])} if parameter else {}
+            return position, {**self.point, **moved, eta: mp.exp(unknowns[self.spreads])}
+
+        def solve(where: list[Any], depth: int) -> list[Any]:
+            before, start = min(self.known, key=lambda pair: mp.norm(mp.matrix(pair[0]) - mp.matrix(where)))
+            try:
+                found = settle(lambda at: self.velocity(*unpacked(at, where)), start, self.digits)[0]
+            except (NoSolution, ZeroDivisionError):
+                if depth == 0:
+                    raise NoSolution("the branch of fixed points could not be followed.") from None
+                solve([(a + b) / 2 for a, b in zip(before, where, strict=True)], depth - 1)
+                return solve(where, depth - 1)
+            self.known.append((where, found))
+            return found
+
+        return self.state(*unpacked(solve(place, 4), place))
+
+    def fastest(self, parameter: Symbol | None = None) -> tuple[list[Any], State]:
+        """The place and the state at which the escape rate is greatest."""
+        moved = {parameter: within(self.plateau.rule.domains[parameter], 0)} if parameter else {}
+        small = 1 / (10 * self.point[K] * max(1, self.point[T]))
+        position = self.fixed_point({**self.point, **moved, eta: small})
+        start = [position[self.spreads], *[mpf(0)] * bool(parameter)]
+        position[self.spreads] = mp.log(small)
+        self.known = [(start, position)]
+
+        def height(*place: Any) -> Any:
+            if (rate := self.escape_rate(self.at(list(place), parameter))) <= 0:
+                raise NoSolution("the symmetric phase is stable there: nothing escapes from it.")
+            return mp.log(rate)
+
+        best = maximise(height, start, mpf(10) ** (-self.digits / 4.5), "the escape rate has no maximum.")
+        return best, self.at(best, parameter)
+
+    def escape_rate(self, state: State) -> Any:
+        return self.plateau.evaluator(self.plateau.escape_rate())(state)[0]
+
+    def end(self) -> tuple[str, State]:
+        """Where escape ends above the optimum: λ₁ turns negative, η turns back, or the lengths diverge."""
+        (place,), state = self.fastest()
+        tolerance, stride = mpf(10) ** -min(15, self.digits / 2), mpf(0.5)
+        while place < 3 * self.digits:
+            following = self.at([place + stride])
+            if self.escape_rate(following) < 0:
+                root = bracketed_root(
+                    lambda at: self.escape_rate(self.at([at])), place, place + stride, tolerance
+                )
+                return "stable", self.at([root])
+            if abs(following[eta] - state[eta]) < tolerance * state[eta]:
+                return "divergence", following
+            if following[eta] < state[eta]:
+                spacing = mpf(10) ** (-self.digits / 4.5)
+                top = maximise(
+                    lambda at: mp.log(self.at([at])[eta]), [place], spacing, "η has no turning point."
+                )
+                return "fold", self.at(top)
+            place, state, stride = place + stride, following, min(stride * 1.3, 4)
+        raise NoSolution("no learning rate ends the symmetric phase.")
