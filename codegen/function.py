@@ -7,6 +7,7 @@ from typing import Any
 from sympy import Expr, S, Symbol
 
 from codegen import library
+from codegen.graph import Graph
 from codegen.lowering import Lowering
 from codegen.printing import Source
 
@@ -29,7 +30,7 @@ def compile_function(symbols: Iterable[Symbol], expressions: Iterable[Expr], tar
 
 
 def _compile(symbols: tuple[Symbol, ...], expressions: tuple[Expr, ...], target: str) -> Compiled:
-    lowering, source = Lowering(library.rules(target)), Source(target)
+    lowering, source = Lowering(library.rules(target), Graph()), Source(target)
     parameters = {lowering.lower(symbol): f"a{n}" for n, symbol in enumerate(symbols)}
     source.define("function", parameters, lowering.lower_all(expressions))
     namespace = {name: getattr(library.home(name, target), name) for name in source.needs}

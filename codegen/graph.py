@@ -1,11 +1,10 @@
 """The intermediate form: a graph of single operations, in which equal nodes are one object."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
-ARITHMETIC = ("+", "-", "*", "/")
 COMPARISONS = ("<", "<=", "==", "!=")
 
 
@@ -20,6 +19,9 @@ class Node:
     | where                        |                        | condition, value if true, value if false |
     | tuple, item                  | for item, the position | the members; the tuple                   |
     | quadrature                   | a Quadrature           | tuples of its inputs, layers and kinks   |
+    | load                         | whether symmetric      | the array, then its indices              |
+    | sum                          | a Loop                 | the summand                              |
+    | transpose                    |                        | a table over an inner index, an outer one |
     """
 
     op: str
@@ -58,6 +60,10 @@ class Graph:
 
     def call(self, name: str, *args: Node) -> Node:
         return self.node("call", *args, label=name)
+
+    def load(self, array: Node, indices: Sequence[Node], symmetric: bool) -> Node:
+        ordered = sorted(indices, key=lambda index: index.label.name) if symmetric else indices
+        return self.node("load", array, *ordered, label=symmetric)
 
     def negate(self, a: Node) -> Node:
         if a.op == "number":

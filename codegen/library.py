@@ -16,6 +16,13 @@ _MODULES: dict[str, list[str]] = {
     "math": ["codegen.runtime.floats"],
     "mpmath": ["codegen.runtime.precise"],
     "numpy": ["codegen.runtime.arrays"],
+    "numba": ["codegen.runtime.lanes", "codegen.runtime.lane_functions"],
+}
+# Only whole modules need these. They are searched last, so that a function in mpmath imports no NumPy.
+_LOOPS = {
+    "mpmath": ["codegen.runtime.calling", "codegen.runtime.precise_loops"],
+    "numpy": ["codegen.runtime.calling", "codegen.runtime.array_loops"],
+    "numba": ["codegen.runtime.calling", "codegen.runtime.lane_loops"],
 }
 _RULES = ["codegen.stable"]
 
@@ -36,7 +43,7 @@ def register(modules: Mapping[str, Sequence[str]], rules: str) -> None:
 
 
 def modules(target: str) -> Iterator[ModuleType]:
-    return map(import_module, _MODULES[target])
+    return map(import_module, [*_MODULES[target], *_LOOPS.get(target, ())])
 
 
 def home(name: str, target: str) -> ModuleType:

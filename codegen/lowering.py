@@ -27,11 +27,10 @@ def is_integral(expression: Basic) -> bool:
 
 
 class Lowering:
-    def __init__(self, rules: Sequence[Rule]) -> None:
-        self.graph = Graph()
+    def __init__(self, rules: Sequence[Rule], graph: Graph) -> None:
+        self.graph = graph
         self.rules = rules
-        #: How deep each bound variable lies. Every other symbol is at depth 0.
-        self.depths: dict[Symbol, int] = {}
+        self._depths: dict[Symbol, int] = {}
         self._lowered: dict[Basic, Node] = {}
         self._nesting = 0
 
@@ -54,9 +53,17 @@ class Lowering:
     def group_of(self, integral: Expr) -> object:
         return type(integral), integral.variable
 
+    def is_scope(self, expression: Basic) -> bool:
+        """Whether the integrals inside are grouped apart from those outside."""
+        return False
+
+    def depth(self, symbol: Symbol) -> int:
+        """How deep the loop over a bound variable lies; 0 for any other symbol."""
+        return self._depths.get(symbol, 0)
+
     def level(self, node: Node) -> tuple[int, ...]:
         """Sorts nodes by how often they change: constants first, the innermost variable last."""
-        return tuple(sorted({self.depths.get(symbol, 0) for symbol in node.free}, reverse=True))
+        return tuple(sorted({self.depth(symbol) for symbol in node.free}, reverse=True))
 
     def _outermost_integrals(self, expressions: Iterable[Basic]) -> list[Expr]:
         found, seen, stack = [], set(), list(expressions)[::-1]
@@ -66,13 +73,13 @@ class Lowering:
                 seen.add(expression)
                 if is_integral(expression):
                     found.append(expression)
-                elif not isinstance(expression, sympy.Sum):
+                elif not self.is_scope(expression):
                     stack.extend(expression.args[::-1])
         return found
 
     def _integrate(self, group: Sequence[Expr]) -> None:
         variable = group[0].variable
-        self.depths.setdefault(variable, max(self.depths.values(), default=0) + 1)
+        self._depths.setdefault(variable, max(self._depths.values(), default=0) + 1)
         self._nesting += 1
         integrands = tuple(self.lower_all([integral.integrand for integral in group]))
         self._nesting -= 1
@@ -153,7 +160,9 @@ class Lowering:
 
     @build.register
     def _(self, function: sympy.Function) -> Node:
-        return self.graph.call(type(function).__name__, *map(self.lower, function.args))
+        """A function that lists its `equivalent_arguments` gets one node for all of them."""
+        orders = [list(map(self.lower, args)) for args in getattr(function, "equivalent_arguments", [function.args])]
+        return self.graph.call(type(function).__name__, *min(orders, key=lambda nodes: [n.serial for n in nodes]))
 
     @build.register
     def _(self, step: sympy.Heaviside | sympy.DiracDelta) -> Node:

@@ -23,11 +23,14 @@ class Source:
         self.target = target
         self.functions: list[str] = []
         self.needs: set[str] = set()
-        self._integrands = count(1)
+        self._numbers = count(1)
 
     def need(self, name: str) -> str:
         self.needs.add(name)
         return name
+
+    def numbered(self, stem: str) -> str:
+        return f"{stem}{next(self._numbers)}"
 
     def define(self, name: str, parameters: dict[Node, str], results: Sequence[Node]) -> None:
         """Adds a function that returns the results as a tuple."""
@@ -40,7 +43,7 @@ class Source:
 
     def integrand(self, node: Node) -> str:
         """Defines the function of the variable and of all that does not depend on it."""
-        name, fixed = f"_integrand{next(self._integrands)}", node.args[0].args
+        name, fixed = self.numbered("_integrand"), node.args[0].args
         parameters = {node.label.variable: "t"} | {part: f"c{n}" for n, part in enumerate(fixed)}
         self.define(name, parameters, node.label.integrands)
         return name
@@ -88,21 +91,21 @@ class Body:
     def is_named(self, node: Node, text: str) -> bool:
         if text.isidentifier() or node.op == "item" or is_literal(node):
             return False
-        return node.op == "quadrature" or self.uses[node] > 1 or len(text) > LONGEST_INLINE
+        return node.op in ("quadrature", "sum") or self.uses[node] > 1 or len(text) > LONGEST_INLINE
 
     def is_eager(self, node: Node) -> bool:
         """Whether all operands are computed first. Scalar targets would raise in a branch not taken."""
-        return node.op != "where" or self.source.target == "numpy"
+        return node.op != "where" or self.source.target in ("numpy", "numba")
 
     def spell(self, node: Node) -> Text:
         if node.op == "number":
             return self._number(node.label)
         if node.op == "neg":
-            return f"-{self._operand(node.args[0], _PRECEDENCE['*'])}", _PRECEDENCE["*"]
+            return f"-{self.operand(node.args[0], _PRECEDENCE['*'])}", _PRECEDENCE["*"]
         if node.op in _PRECEDENCE:
             rank = _PRECEDENCE[node.op]
             gap = "" if node.op in "*/" else " "
-            left, right = self._operand(node.args[0], rank), self._operand(node.args[1], rank + 1)
+            left, right = self.operand(node.args[0], rank), self.operand(node.args[1], rank + 1)
             if node.op == "/" and self.source.target == "mpmath" and not node.free:
                 left = f"{self.source.need('mpf')}(1)*{left}"  # Python would divide whole numbers as floats
             return f"{left}{gap}{node.op}{gap}{right}", rank
@@ -116,11 +119,13 @@ class Body:
         if node.op == "quadrature":
             arguments = [self.source.integrand(node), *self.values(node.args), str(node.label.depth)]
             return f"{self.source.need(node.label.name)}({', '.join(arguments)})"
-        if not self.is_eager(node):
+        if node.op == "where" and not self.is_eager(node):
             return self._branches(*node.args)
         operands = self.values(node.args)
         if node.op == "tuple":
             return as_tuple(operands)
+        if node.op == "load":
+            return f"{operands[0]}[{', '.join(operands[1:])}]"
         if node.op == "item":
             return f"{operands[0]}[{node.label}]"
         return f"{self.source.need(node.label or node.op)}({', '.join(operands)})"
@@ -134,7 +139,7 @@ class Body:
                 self.emit(f"{result} = {self.source.need('mpf')}({text})" if exact else f"{result} = {text}")
         return result
 
-    def _operand(self, node: Node, least: int) -> str:
+    def operand(self, node: Node, least: int = _ATOM) -> str:
         text, precedence = self.texts[node]
         return text if precedence >= least else f"({text})"
 

@@ -4,6 +4,7 @@ Outputs are scalar expressions, which broadcast over array arguments, or entries
 written with `Indexed` (Q[i, k]) and `Sum(body, (k, 1, K))`; indices are plain symbols that run from 1,
 and a size such as K is read from the shape of an argument. In a product, `KroneckerDelta(i, j)` and
 `Distinct(i, j, …)` are masks: where one is 0 the product is 0, even if its other factors are undefined.
+Indices appear nowhere else, and sums nest at most two deep.
 """
 
 from dataclasses import dataclass
@@ -45,6 +46,11 @@ class Routine:
     outputs: tuple[Output, ...]
     #: If set, the outputs are scalars, stacked row by row into the leading axes of one array of this shape.
     stacked: tuple[int, ...] = ()
+
+    @property
+    def is_indexed(self) -> bool:
+        """Whether it takes arrays of stated shapes, and not numbers that broadcast."""
+        return any(argument.shape for argument in self.arguments)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The special functions of Gaussian averages, as SymPy nodes with their derivatives."""
 
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, permutations
 from math import isqrt
 from typing import Any
 
@@ -71,6 +71,15 @@ class Orthant(Function):
         ):
             matrix[a][b] = matrix[b][a] = r
         return matrix
+
+    @property
+    def equivalent_arguments(self) -> list[list[Expr]]:
+        """The arguments, for each order of the variables."""
+        h, r = self.bounds, self.correlation
+        return [
+            [*(h[a] for a in order), *(r[a][b] for a, b in combinations(order, 2))]
+            for order in permutations(range(self.dimension))
+        ]
 
     def fdiff(self, argindex: int = 1) -> Expr:
         """∂/∂h_a pins z_a at its bound, and ∂/∂r_ab = ∂²/∂h_a∂h_b pins both (Plackett 1954)."""

@@ -1,0 +1,106 @@
+"""A program as the source of a Python module: analyse, print, bundle."""
+
+import keyword
+import textwrap
+from importlib import import_module
+
+from sympy import Add, ceiling, sstr
+
+from codegen import library
+from codegen.bundling import bundle
+from codegen.graph import Node, walk
+from codegen.kernels import Kernel, is_operation, kernels, operation_count
+from codegen.printing import Source
+from codegen.program import Program, Routine
+from codegen.targets.signature import Signature
+
+_PRINTERS = {"numpy": "arrays", "numba": "lanes", "mpmath": "precise"}
+TARGETS = tuple(_PRINTERS)
+_WIDTH = 104
+
+
+def module_source(program: Program, target: str, header: str = "") -> str:
+    """A module that stands alone on the target's libraries. `header` becomes its first lines, as a comment."""
+    public, source = print_program(program, target)
+    imports, definitions = bundle(source.needs, target)
+    comment = "".join(f"# {_plain(line)}\n" for line in header.splitlines())
+    names = ", ".join(f'"{routine.name}"' for routine in program.routines)
+    head = f"{comment}{_docstring([program.doc], '')}\n\n{imports}\n\n__all__ = [{names}]"
+    library_part = f"# Special functions and loops\n\n\n{definitions}"
+    return "\n\n\n".join([head, *public, library_part, "# The equations", *source.functions]) + "\n"
+
+
+def print_program(program: Program, target: str) -> tuple[list[str], Source]:
+    """The public functions, and the private ones that do their work."""
+    source, public = Source(target), []
+    printer = import_module(f"codegen.targets.{_PRINTERS[target]}")
+    for routine in program.routines:
+        signature = Signature(routine, target)
+        prepared = getattr(printer, "prepare", lambda same: same)(routine)
+        found = kernels(prepared, library.rules(target), optimise=target != "mpmath")
+        lines = printer.print_routine(source, f"_{routine.name}", signature, found)
+        results = ", ".join(signature.results)
+        if routine.stacked:
+            results = f"{source.need('stack')}({routine.stacked}, {results})"
+        source.add(f"def _{routine.name}({', '.join(signature.arguments)}):", [*lines, f"return {results}"])
+        public.append(_public_function(source, routine, found))
+    return public, source
+
+
+def _public_function(source: Source, routine: Routine, found: list[Kernel]) -> str:
+    """Users' names appear here alone, beside names that start with an underscore, as theirs cannot."""
+    parameters, passed, reserved = [], [], {}
+    for argument in routine.arguments:
+        name, default = argument.symbol.name, None if argument.default is None else float(argument.default)
+        if name.isidentifier() and not keyword.iskeyword(name):
+            parameters.append(name if default is None else f"{name}={default!r}")
+            passed.append(name)
+        else:
+            passed.append(f"_values[{len(reserved)}]")
+            reserved[name] = default
+    parameters = ["*"] * bool(parameters) + parameters + ["**_others"] * bool(reserved)
+    lines = [f"def {routine.name}({', '.join(parameters)}):", _docstring(_description(routine, found), "    ")]
+    if reserved:
+        lines.append(f"    _values = {source.need('_reserved')}(_others, **{reserved!r})")
+    return "\n".join([*lines, f"    return _{routine.name}({', '.join(passed)})"])
+
+
+def _description(routine: Routine, found: list[Kernel]) -> list[str]:
+    def shaped(name: str, sizes: object, symmetric: bool) -> str:
+        return f"{name} ({'symmetric, ' * symmetric}{sizes})" if sizes else name
+
+    outputs = [shaped(o.name, " × ".join(str(size) for _, size in o.indices), o.symmetric) for o in routine.outputs]
+    returns = f"Returns {', '.join(outputs)}"
+    returns += f", stacked in leading axes of shape {routine.stacked}." if routine.stacked else "."
+    if routine.is_indexed:
+        arrays = [shaped(a.symbol.name, " × ".join(map(str, a.shape)), a.symmetric) for a in routine.arguments]
+        terms = (term.as_coeff_Mul() for term in Add.make_args(operation_count(found)))
+        count = sstr(Add(*(ceiling(coefficient) * sizes for coefficient, sizes in terms)), order="grlex")
+        usage = f"Takes {', '.join(arrays)}. {returns}"
+    else:
+        count = str(sum(map(is_operation, walk(found[0].results))))
+        usage = f"Arguments broadcast. {returns}"
+    at_nodes = sum(map(_quadrature_operations, walk(result for kernel in found for result in kernel.results)))
+    more = f", and {at_nodes} in integrands" if at_nodes else ""
+    return [routine.doc, usage, f"Operations: about {count.replace('**', '^').replace('*', ' ')}{more}."]
+
+
+def _quadrature_operations(node: Node) -> int:
+    if node.op != "quadrature":
+        return 0
+    outside = node.args[0].args
+    inside = [part for part in walk(node.label.integrands, lambda part: part not in outside) if part not in outside]
+    return sum(is_operation(part) + _quadrature_operations(part) for part in inside)
+
+
+def _docstring(paragraphs: list[str], indent: str) -> str:
+    """Text that stays text, whatever quotes and backslashes it has."""
+    lines = [_plain(line) for line in "\n\n".join(paragraphs).strip().splitlines()]
+    wrapped = "\n".join(textwrap.fill(line, _WIDTH, break_long_words=False) for line in lines)
+    escaped = wrapped.replace("\\", "\\\\").replace('"""', r"\"\"\"")
+    end = "\n" * ("\n" in escaped or escaped.endswith('"'))
+    return textwrap.indent(f'"""{escaped}{end}"""', indent)
+
+
+def _plain(line: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in line)

@@ -1,0 +1,68 @@
+"""Loops over indices as array operations, in blocks that stay in the processor's cache."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from codegen.runtime.calling import entry_indices
+
+ENTRIES_AT_ONCE = 600
+TERMS_AT_ONCE = 16000
+
+
+def inner_index(size: int) -> Any:
+    return np.arange(size)[:, None]
+
+
+def outer_index(size: int) -> Any:
+    return np.arange(size)[:, None, None]
+
+
+def over_entries(
+    kernel: Callable[..., Sequence[Any]], shape: tuple[int, ...], symmetric: bool, *arguments: Any
+) -> list[Any]:
+    """Arrays of one shape, filled by a kernel that takes a block of their indices."""
+    indices, results = entry_indices(shape, symmetric), []
+    scalars = [x[()] if isinstance(x, np.ndarray) else x for x in arguments]
+    with np.errstate(all="ignore"):
+        if not shape:
+            return [np.ravel(value)[0] for value in kernel(*scalars)]
+        for start in range(0, indices.shape[1], ENTRIES_AT_ONCE):
+            block = tuple(indices[:, start : start + ENTRIES_AT_ONCE])
+            values = kernel(*block, *scalars)
+            results = results or [np.empty(shape) for _ in values]
+            for result, value in zip(results, values, strict=True):
+                result[block] = value
+                if symmetric:
+                    result[block[::-1]] = value
+    return results
+
+
+def single_sum(terms: Any) -> Any:
+    return np.add.reduce(terms, dtype=float)
+
+
+def double_sum(summand: Callable[..., Sequence[Any]], parts: Sequence[Any], symmetric: bool) -> Any:
+    """Σ summand(*parts) over the first two of three axes, a few rows at a time.
+
+    If the terms are symmetric, columns left of the current rows are skipped and those to the right count twice.
+    """
+    shapes = [(1, 1, 1, *np.shape(part))[-3:] for part in parts]
+    rows, columns, entries = map(max, zip(*shapes, strict=True))
+    parts = [np.reshape(part, shape) for part, shape in zip(parts, shapes, strict=True)]
+    total, start = 0.0, 0
+    while start < rows:
+        first = start if symmetric else 0
+        stop = min(rows, start + max(1, TERMS_AT_ONCE // (entries * (columns - first))))
+        down, across = (slice(None), slice(start, stop)), (slice(None), slice(first, None))
+        [terms] = summand(*(x[down[len(x) > 1], across[x.shape[1] > 1]] for x in parts))
+        weights = _weights(stop - start, columns - first, symmetric)
+        total, start = total + weights @ terms.reshape(len(weights), -1), stop
+    return total
+
+
+@lru_cache(maxsize=512)
+def _weights(rows: int, columns: int, symmetric: bool) -> Any:
+    return np.tile(np.where(symmetric & (np.arange(columns) >= rows), 2.0, 1.0), rows)
