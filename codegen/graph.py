@@ -38,6 +38,8 @@ class Quadrature:
     name: str
     variable: Node
     integrands: tuple[Node, ...]
+    #: The nodes in the integrands that stand for the inputs.
+    parameters: tuple[Node, ...]
     depth: int
 
 

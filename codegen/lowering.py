@@ -84,11 +84,12 @@ class Lowering:
         integrands = tuple(self.lower_all([integral.integrand for integral in group]))
         self._nesting -= 1
         depth = self._nesting + max(map(_dimension, group))
+        parameters = tuple(inputs(integrands, variable))
         rule = self.graph.node(
             "quadrature",
-            self.graph.node("tuple", *inputs(integrands, variable)),
+            self.graph.node("tuple", *parameters),
             *features(self.graph, integrands, variable),
-            label=Quadrature(type(group[0]).__name__, self.lower(variable), integrands, depth),
+            label=Quadrature(type(group[0]).__name__, self.lower(variable), integrands, parameters, depth),
         )
         for position, integral in enumerate(group):
             self._lowered[integral] = self.graph.node("item", rule, label=position)

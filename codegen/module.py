@@ -36,8 +36,7 @@ def print_program(program: Program, target: str) -> tuple[list[str], Source]:
     printer = import_module(f"codegen.targets.{_PRINTERS[target]}")
     for routine in program.routines:
         signature = Signature(routine, target)
-        prepared = getattr(printer, "prepare", lambda same: same)(routine)
-        found = kernels(prepared, library.rules(target), optimise=target != "mpmath")
+        found = kernels(routine, library.rules(target), optimise=target != "mpmath")
         lines = printer.print_routine(source, f"_{routine.name}", signature, found)
         results = ", ".join(signature.results)
         if routine.stacked:
@@ -88,7 +87,7 @@ def _description(routine: Routine, found: list[Kernel]) -> list[str]:
 def _quadrature_operations(node: Node) -> int:
     if node.op != "quadrature":
         return 0
-    outside = node.args[0].args
+    outside = node.label.parameters
     inside = [part for part in walk(node.label.integrands, lambda part: part not in outside) if part not in outside]
     return sum(is_operation(part) + _quadrature_operations(part) for part in inside)
 

@@ -43,7 +43,7 @@ class Source:
 
     def integrand(self, node: Node) -> str:
         """Defines the function of the variable and of all that does not depend on it."""
-        name, fixed = self.numbered("_integrand"), node.args[0].args
+        name, fixed = self.numbered("_integrand"), node.label.parameters
         parameters = {node.label.variable: "t"} | {part: f"c{n}" for n, part in enumerate(fixed)}
         self.define(name, parameters, node.label.integrands)
         return name
@@ -78,6 +78,9 @@ class Body:
         if text is not None:
             self.emit(f"{name} = {text}")
         return name
+
+    def remember(self, node: Node, name: str) -> None:
+        self.texts[node] = name, _ATOM
 
     def values(self, nodes: Sequence[Node]) -> list[str]:
         for node in walk(nodes, lambda node: node not in self.texts and self.is_eager(node)):

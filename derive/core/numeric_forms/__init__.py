@@ -9,6 +9,7 @@ _MODULES = {
     "math": ["floats"],
     "mpmath": ["precise", "precise_quadrature"],
     "numpy": ["tails", "quadrature", "orthants"],
+    "numba": ["lanes"],
 }
 
 
