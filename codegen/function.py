@@ -33,7 +33,7 @@ def _compile(symbols: tuple[Symbol, ...], expressions: tuple[Expr, ...], target:
     lowering, source = Lowering(library.rules(target), Graph()), Source(target)
     parameters = {lowering.lower(symbol): f"a{n}" for n, symbol in enumerate(symbols)}
     source.define("function", parameters, lowering.lower_all(expressions))
-    namespace = {name: getattr(library.home(name, target), name) for name in source.needs}
+    namespace = library.namespace(source.needs, target)
     exec(compile("\n".join(source.functions), f"<{target} function>", "exec"), namespace)
     return namespace["function"]
 

@@ -4,9 +4,10 @@ A function node is printed as a call of the same name. Each target looks that na
 ours in `codegen.runtime`, and those that the owner of a special function has registered.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from importlib import import_module
 from types import ModuleType
+from typing import Any
 
 from sympy import Expr
 
@@ -17,6 +18,7 @@ _MODULES: dict[str, list[str]] = {
     "mpmath": ["codegen.runtime.precise"],
     "numpy": ["codegen.runtime.arrays"],
     "numba": ["codegen.runtime.lanes", "codegen.runtime.lane_functions"],
+    "other rules": [],
 }
 # Only whole modules need these. They are searched last, so that a function in mpmath imports no NumPy.
 _LOOPS = {
@@ -52,6 +54,10 @@ def home(name: str, target: str) -> ModuleType:
         if hasattr(module, name):
             return module
     raise Unsupported(f"{name} has no numeric form in {target}.")
+
+
+def namespace(names: Iterable[str], target: str) -> dict[str, Any]:
+    return {name: getattr(home(name, target), name) for name in names}
 
 
 def rules(target: str) -> list[Rule]:

@@ -6,7 +6,7 @@ part that is invariant in an integral or a loop becomes a node of its own, and i
 
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from functools import reduce, singledispatchmethod
+from functools import cache, reduce, singledispatchmethod
 from itertools import groupby
 
 import sympy
@@ -83,7 +83,7 @@ class Lowering:
         self._nesting += 1
         integrands = tuple(self.lower_all([integral.integrand for integral in group]))
         self._nesting -= 1
-        depth = self._nesting + max(map(_dimension, group))
+        depth = self._nesting + dimension(*group)
         parameters = tuple(inputs(integrands, variable))
         rule = self.graph.node(
             "quadrature",
@@ -197,13 +197,11 @@ class Lowering:
         return reduce(lambda a, b: self.graph.node(op, a, b), map(self.lower, junction.args))
 
 
-def _dimension(expression: Basic) -> int:
-    """How deep integrals nest."""
-    known: dict[Basic, int] = {}
+def dimension(*expressions: Basic) -> int:
+    """How deep integrals nest. A function that is computed by quadrature counts as its `integrations`."""
 
+    @cache
     def visit(node: Basic) -> int:
-        if node not in known:
-            known[node] = is_integral(node) + max(map(visit, node.args), default=0)
-        return known[node]
+        return max(is_integral(node) + max(map(visit, node.args), default=0), getattr(node, "integrations", 0))
 
-    return visit(expression)
+    return max(map(visit, expressions))

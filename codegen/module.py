@@ -15,28 +15,26 @@ from codegen.program import Program, Routine
 from codegen.targets.signature import Signature
 
 _PRINTERS = {"numpy": "arrays", "numba": "lanes", "mpmath": "precise"}
-TARGETS = tuple(_PRINTERS)
 _WIDTH = 104
 
 
-def module_source(program: Program, target: str, header: str = "") -> str:
-    """A module that stands alone on the target's libraries. `header` becomes its first lines, as a comment."""
-    public, source = print_program(program, target)
+def module_source(program: Program, target: str) -> str:
+    """A module that stands alone on the target's libraries."""
+    public, source = print_program(program, target, optimise=target != "mpmath")
     imports, definitions = bundle(source.needs, target)
-    comment = "".join(f"# {_plain(line)}\n" for line in header.splitlines())
     names = ", ".join(f'"{routine.name}"' for routine in program.routines)
-    head = f"{comment}{_docstring([program.doc], '')}\n\n{imports}\n\n__all__ = [{names}]"
+    head = f"{_docstring([program.doc], '')}\n\n{imports}\n\n__all__ = [{names}]"
     library_part = f"# Special functions and loops\n\n\n{definitions}"
     return "\n\n\n".join([head, *public, library_part, "# The equations", *source.functions]) + "\n"
 
 
-def print_program(program: Program, target: str) -> tuple[list[str], Source]:
+def print_program(program: Program, target: str, optimise: bool) -> tuple[list[str], Source]:
     """The public functions, and the private ones that do their work."""
     source, public = Source(target), []
     printer = import_module(f"codegen.targets.{_PRINTERS[target]}")
     for routine in program.routines:
         signature = Signature(routine, target)
-        found = kernels(routine, library.rules(target), optimise=target != "mpmath")
+        found = kernels(routine, library.rules(target), optimise)
         lines = printer.print_routine(source, f"_{routine.name}", signature, found)
         results = ", ".join(signature.results)
         if routine.stacked:

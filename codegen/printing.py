@@ -1,7 +1,8 @@
 """From the graph to Python statements. A node that is used twice gets a name; the rest are written inline."""
 
+import inspect
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
 from itertools import count
@@ -23,11 +24,21 @@ class Source:
         self.target = target
         self.functions: list[str] = []
         self.needs: set[str] = set()
+        #: Of the needs, those that are functions of numbers, quadrature rules, and constants.
+        self.calls: set[str] = set()
+        self.quadratures: set[str] = set()
+        self.constants: set[str] = set()
         self._numbers = count(1)
 
     def need(self, name: str) -> str:
         self.needs.add(name)
         return name
+
+    def copy(self, function: Callable[..., object]) -> None:
+        text = inspect.getsource(function).strip()
+        if text not in self.functions:
+            self.functions.append(text)
+            self.needs |= {"np", "Any"}
 
     def numbered(self, stem: str) -> str:
         return f"{stem}{next(self._numbers)}"
@@ -118,8 +129,10 @@ class Body:
         if node.op == "symbol":
             raise ValueError(f"{node.label} is not among the arguments.")
         if node.op == "constant":
+            self.source.constants.add(node.label)
             return self.source.need(node.label)
         if node.op == "quadrature":
+            self.source.quadratures.add(node.label.name)
             arguments = [self.source.integrand(node), *self.values(node.args), str(node.label.depth)]
             return f"{self.source.need(node.label.name)}({', '.join(arguments)})"
         if node.op == "where" and not self.is_eager(node):
@@ -131,6 +144,7 @@ class Body:
             return f"{operands[0]}[{', '.join(operands[1:])}]"
         if node.op == "item":
             return f"{operands[0]}[{node.label}]"
+        self.source.calls.add(node.label or node.op)
         return f"{self.source.need(node.label or node.op)}({', '.join(operands)})"
 
     def _branches(self, condition: Node, taken: Node, otherwise: Node) -> str:

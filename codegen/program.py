@@ -7,7 +7,9 @@ and a size such as K is read from the shape of an argument. In a product, `Krone
 Indices appear nowhere else, and sums nest at most two deep.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from sympy import Expr, Function, Symbol
 
@@ -37,6 +39,18 @@ class Output:
 
 
 @dataclass(frozen=True)
+class Preparation:
+    """`arguments = function(*arguments, *constants)`, run on float arrays before an indexed routine's work.
+
+    The function's source is copied, so it may use no global name but `np` and `Any`.
+    """
+
+    function: Callable[..., Any]
+    arguments: tuple[Symbol, ...]
+    constants: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
 class Routine:
     """A function of keywords. It returns its only output, or a tuple of them."""
 
@@ -46,6 +60,7 @@ class Routine:
     outputs: tuple[Output, ...]
     #: If set, the outputs are scalars, stacked row by row into the leading axes of one array of this shape.
     stacked: tuple[int, ...] = ()
+    prepare: Preparation | None = None
 
     @property
     def is_indexed(self) -> bool:

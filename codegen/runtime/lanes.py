@@ -23,10 +23,7 @@ class Lanes(types.Type):
         super().__init__("Lanes")
 
 
-@register_model(Lanes)
-class LanesModel(models.PrimitiveModel):
-    def __init__(self, manager: Any, kind: Lanes) -> None:
-        super().__init__(manager, kind, VECTOR)
+register_model(Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, VECTOR))
 
 
 def primitive(result: Any) -> Callable[[Any], Any]:
@@ -40,11 +37,13 @@ def primitive(result: Any) -> Callable[[Any], Any]:
 
 
 def _declare(function: Any, build: Any, result: Any, patterns: Any, accepts: Any) -> None:
-    @infer_global(function)
     class Typing(AbstractTemplate):
+        key = function
+
         def generic(self, kinds: Any, _: Any) -> Any:
             return result(*kinds) if accepts(kinds) else None
 
+    infer_global(function, types.Function(Typing))
     for pattern in patterns:
         lower_builtin(function, *pattern)(lambda c, b, signature, values: build(c, b, signature.args, values))
 

@@ -7,12 +7,10 @@ import numpy as np
 from mpmath import mp
 
 
-def number(value: Any) -> Any:
-    return mp.convert(value)
-
-
-def entry_by_entry(kernel: Callable[..., Sequence[Any]], shape: tuple[int, ...], *arguments: Any) -> list[Any]:
+def entry_by_entry(
+    kernel: Callable[..., Sequence[Any]], shape: tuple[int, ...], *arguments: Any, convert: Any = mp.convert
+) -> list[Any]:
     """Object arrays of one shape, filled by a kernel that takes the indices of an entry."""
-    numbers = [np.frompyfunc(number, 1, 1)(argument) for argument in arguments]
-    entries = [[number(value) for value in kernel(*index, *numbers)] for index in np.ndindex(shape)]
+    numbers = [np.frompyfunc(convert, 1, 1)(argument) for argument in arguments]
+    entries = [[convert(value) for value in kernel(*index, *numbers)] for index in np.ndindex(shape)]
     return [np.array(values, dtype=object).reshape(shape)[()] for values in zip(*entries, strict=True)]

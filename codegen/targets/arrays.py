@@ -16,7 +16,7 @@ def print_routine(source: Source, name: str, signature: Signature, kernels: Sequ
         _define(source, f"{name}_values", signature, kernel)
         call = f"{source.need('adapt')}({name}_values)({signature.everything})"
         return [f"[{', '.join(signature.results)}] = {call}"]
-    lines = signature.reading(source.need("as_floats"), source.need("read_sizes"))
+    lines = signature.reading(source)
     for number, kernel in enumerate(kernels, 1):
         _define(source, f"{name}_entries{number}", signature, kernel)
         arguments = f"{name}_entries{number}, {signature.shape(kernel)}, {kernel.symmetric}, {signature.everything}"

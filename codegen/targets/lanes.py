@@ -18,7 +18,7 @@ def print_routine(source: Source, name: str, signature: Signature, kernels: Sequ
     routine, need = signature.routine, source.need
     results = [signature.result(output) for kernel in kernels for output in kernel.outputs]
     if routine.is_indexed:
-        lines = signature.reading(need("as_floats"), need("read_sizes"))
+        lines = signature.reading(source)
         shapes = [signature.shape(kernel) for kernel in kernels]
         inputs = tuple(len(argument.shape) for argument in routine.arguments)
         ranks = [len(kernel.sizes) for kernel in kernels]

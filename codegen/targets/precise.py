@@ -12,7 +12,7 @@ from codegen.targets.signature import Signature
 
 def print_routine(source: Source, name: str, signature: Signature, kernels: Sequence[Kernel]) -> list[str]:
     """Defines the routine's kernels, and returns the statements that call them."""
-    lines = signature.reading(source.need("as_numbers"), source.need("read_sizes")) if signature.arguments else []
+    lines = signature.reading(source, "as_numbers") if signature.arguments else []
     for number, kernel in enumerate(kernels, 1):
         body = LoopBody(source, signature, kernel.results)
         returned = as_tuple(body.values(kernel.results))

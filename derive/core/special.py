@@ -73,6 +73,11 @@ class Orthant(Function):
         return matrix
 
     @property
+    def integrations(self) -> int:
+        """The dimension of Plackett's integral. In the centred case its last pair is an arcsine."""
+        return 0 if self.dimension < 3 else self.dimension // 2 - all(h == 0 for h in self.bounds)
+
+    @property
     def equivalent_arguments(self) -> list[list[Expr]]:
         """The arguments, for each order of the variables."""
         h, r = self.bounds, self.correlation

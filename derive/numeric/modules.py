@@ -24,7 +24,11 @@ TARGETS = ("numpy", "numba", "mpmath")
 
 def load_module(family: Family, target: str = "numpy") -> ModuleType:
     """The module that `derive generate` would write for a model."""
-    return load_program(("program", family.fingerprint), lambda: program_of(family), target)
+    return import_source(*module_text(family, target))
+
+
+def module_text(family: Family, target: str) -> tuple[str, str]:
+    return program_source(("program", family.fingerprint), lambda: program_of(family), target)
 
 
 def program_of(family: Family) -> "Program":
@@ -33,7 +37,7 @@ def program_of(family: Family) -> "Program":
 
 def load_program(key: object, build_program: Callable[[], "Program"], target: str = "numpy") -> ModuleType:
     """The module of any program. `build_program` is called only if nothing is cached under `key`."""
-    return import_source(program_source(key, build_program, target)[0], target)
+    return import_source(*program_source(key, build_program, target))
 
 
 def program_source(key: object, build_program: Callable[[], "Program"], target: str) -> tuple[str, str]:

@@ -10,6 +10,7 @@ _MODULES = {
     "mpmath": ["precise", "precise_quadrature"],
     "numpy": ["tails", "quadrature", "orthants"],
     "numba": ["lanes"],
+    "other rules": ["other_rules"],
 }
 
 

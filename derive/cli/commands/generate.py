@@ -1,0 +1,34 @@
+from pathlib import Path
+
+import click
+
+import derive
+from derive.cli.arguments import complete_model
+from derive.core.errors import InputError
+
+target_option = click.option("--target", type=click.Choice(["numpy", "numba"]), default="numpy", show_default=True)
+
+
+@click.command("generate")
+@click.argument("models", nargs=-1, required=True, metavar="MODEL...", shell_complete=complete_model)
+@click.option("--out", type=click.Path(path_type=Path), default=".", metavar="DIR", help="[default: here]")
+@target_option
+def command(models: tuple[str, ...], out: Path, target: str) -> None:
+    """Write standalone numeric modules, each checked against mpmath first.
+
+    \b
+    Example:
+      derive generate scm spherical-rs --out modules
+    """
+    planned: dict[Path, derive.Model] = {}
+    for model in map(derive.load, models):
+        path = model.destination(out)
+        if planned.setdefault(path, model).family.fingerprint != model.family.fingerprint:
+            raise InputError(f"two different models would be written to {path}. Rename one.")
+    for model in planned.values():
+        written = model.generate(out, target)
+        if written.target != target:
+            click.echo(f"{model.name}: its integrals have no {target} form, so the module uses NumPy.", err=True)
+        worst = {row.against: row.error for row in sorted(written.checks, key=lambda row: row.error)}
+        agreement = ", and with ".join(f"{against} to {error:.0e}" for against, error in worst.items())
+        click.echo(f"{written.path}: agrees with {agreement}")
