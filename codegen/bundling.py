@@ -53,7 +53,9 @@ def _parsed(path: str) -> _Module:
     for node in tree.body[1:]:
         if isinstance(node, ast.Import | ast.ImportFrom):
             origin = getattr(node, "module", "")
-            module.imports |= {alias.asname or alias.name: (origin, ast.unparse(alias)) for alias in node.names}
+            module.imports |= {
+                alias.asname or alias.name: (origin, ast.unparse(alias)) for alias in node.names
+            }
             continue
         start = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])]) - 1
         while lines[start - 1].startswith("#"):
@@ -74,7 +76,9 @@ def _import_lines(imports: set[tuple[str, str]]) -> str:
     blocks: dict[bool, list[str]] = {True: [], False: []}
     for origin in sorted({origin for origin, _ in imports}):
         names = sorted(name for other, name in imports if other == origin)
-        lines = [f"from {origin} import {', '.join(names)}"] if origin else [f"import {name}" for name in names]
+        lines = (
+            [f"from {origin} import {', '.join(names)}"] if origin else [f"import {name}" for name in names]
+        )
         for line in lines:
             blocks[line.split()[1].partition(".")[0] in sys.stdlib_module_names].append(line)
     return "\n\n".join("\n".join(block) for block in blocks.values() if block)

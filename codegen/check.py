@@ -42,10 +42,14 @@ class CheckRow:
 
 def compare(program: Program, module: ModuleType, points: Sequence[Mapping[str, Any]]) -> list[CheckRow]:
     """A row for each output. A function's error is relative to its value, a sum's to its terms' magnitudes."""
-    return [row for routine in program.routines for row in _rows(routine, getattr(module, routine.name), points)]
+    return [
+        row for routine in program.routines for row in _rows(routine, getattr(module, routine.name), points)
+    ]
 
 
-def _rows(routine: Routine, function: Callable[..., Any], points: Sequence[Mapping[str, Any]]) -> Iterator[CheckRow]:
+def _rows(
+    routine: Routine, function: Callable[..., Any], points: Sequence[Mapping[str, Any]]
+) -> Iterator[CheckRow]:
     precise = dimension(*(output.expression for output in routine.outputs)) < 2
     single = bool(routine.stacked) or len(routine.outputs) == 1
     subjects = [routine.name] if single else [f"{routine.name}: {output.name}" for output in routine.outputs]
@@ -61,7 +65,9 @@ def _rows(routine: Routine, function: Callable[..., Any], points: Sequence[Mappi
                 errors.append([np.nan] * len(subjects))
     against = f"mpmath at {DIGITS} digits" if precise else "another quadrature rule"
     for subject, error in zip(subjects, np.max(errors, axis=0), strict=True):
-        yield CheckRow(subject, against, float(error), TOLERANCE if precise else TOLERANCE_OF_OTHER_RULE, len(points))
+        yield CheckRow(
+            subject, against, float(error), TOLERANCE if precise else TOLERANCE_OF_OTHER_RULE, len(points)
+        )
 
 
 def _errors(computed: Sequence[Any], exact: Sequence[Any]) -> list[float]:

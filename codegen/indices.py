@@ -99,7 +99,10 @@ def _total(body: Expr, limits: Sequence[Sequence[Expr]], rearrange: bool) -> Exp
     if len(limits) > 2 or body.has(Sum):
         raise Unsupported("sums may nest two deep, and not inside a function.")
     ordered = sorted(limits, key=lambda limit: limit[2].name, reverse=True)
-    names = {index: Index.of_sum(depth, size) for depth, (index, _, size) in zip((INNER, OUTER), ordered, strict=False)}
+    names = {
+        index: Index.of_sum(depth, size)
+        for depth, (index, _, size) in zip((INNER, OUTER), ordered, strict=False)
+    }
     return Total(renamed(body, names), *reversed(names.values()))
 
 
@@ -110,4 +113,6 @@ def _without(factors: Sequence[Expr], *dropped: Expr) -> Expr:
 def _picked(body: Expr, index: Symbol, other: Symbol) -> Expr:
     """The term of a sum at index = other. A mask that this makes 0 hides factors that may be undefined."""
     masks = [factor for factor in Mul.make_args(body) if isinstance(factor, Distinct)]
-    return S.Zero if any({index, other} <= set(mask.args) for mask in masks) else renamed(body, {index: other})
+    return (
+        S.Zero if any({index, other} <= set(mask.args) for mask in masks) else renamed(body, {index: other})
+    )

@@ -162,8 +162,12 @@ class Lowering:
     @build.register
     def _(self, function: sympy.Function) -> Node:
         """A function that lists its `equivalent_arguments` gets one node for all of them."""
-        orders = [list(map(self.lower, args)) for args in getattr(function, "equivalent_arguments", [function.args])]
-        return self.graph.call(type(function).__name__, *min(orders, key=lambda nodes: [n.serial for n in nodes]))
+        orders = [
+            list(map(self.lower, args)) for args in getattr(function, "equivalent_arguments", [function.args])
+        ]
+        return self.graph.call(
+            type(function).__name__, *min(orders, key=lambda nodes: [n.serial for n in nodes])
+        )
 
     @build.register
     def _(self, step: sympy.Heaviside | sympy.DiracDelta) -> Node:
@@ -202,6 +206,8 @@ def dimension(*expressions: Basic) -> int:
 
     @cache
     def visit(node: Basic) -> int:
-        return max(is_integral(node) + max(map(visit, node.args), default=0), getattr(node, "integrations", 0))
+        return max(
+            is_integral(node) + max(map(visit, node.args), default=0), getattr(node, "integrations", 0)
+        )
 
     return max(map(visit, expressions))

@@ -40,37 +40,35 @@ def print_program(program: Program, target: str, optimise: bool) -> tuple[list[s
         if routine.stacked:
             results = f"{source.need('stack')}({routine.stacked}, {results})"
         source.add(f"def _{routine.name}({', '.join(signature.arguments)}):", [*lines, f"return {results}"])
-        public.append(_public_function(source, routine, found))
+        public.append(_public_function(routine, found))
     return public, source
 
 
-def _public_function(source: Source, routine: Routine, found: list[Kernel]) -> str:
-    """Users' names appear here alone, beside names that start with an underscore, as theirs cannot."""
-    parameters, passed, reserved = [], [], {}
-    for argument in routine.arguments:
-        name, default = argument.symbol.name, None if argument.default is None else float(argument.default)
-        if name.isidentifier() and not keyword.iskeyword(name):
-            parameters.append(name if default is None else f"{name}={default!r}")
-            passed.append(name)
-        else:
-            passed.append(f"_values[{len(reserved)}]")
-            reserved[name] = default
-    parameters = ["*"] * bool(parameters) + parameters + ["**_others"] * bool(reserved)
-    lines = [f"def {routine.name}({', '.join(parameters)}):", _docstring(_description(routine, found), "    ")]
-    if reserved:
-        lines.append(f"    _values = {source.need('_reserved')}(_others, **{reserved!r})")
-    return "\n".join([*lines, f"    return _{routine.name}({', '.join(passed)})"])
+def _public_function(routine: Routine, found: list[Kernel]) -> str:
+    """Users' names appear here alone, beside one that starts with an underscore, as theirs cannot."""
+    names = [argument.symbol.name for argument in routine.arguments]
+    for name in names:
+        if not name.isidentifier() or keyword.iskeyword(name) or name.startswith("_"):
+            raise library.Unsupported(f"{name!r} cannot be the keyword of a function.")
+    defaults = ["" if a.default is None else f"={float(a.default)!r}" for a in routine.arguments]
+    parameters = ["*"] * bool(names) + [name + default for name, default in zip(names, defaults, strict=True)]
+    docstring = _docstring(_description(routine, found), "    ")
+    return f"def {routine.name}({', '.join(parameters)}):\n{docstring}\n    return _{routine.name}({', '.join(names)})"
 
 
 def _description(routine: Routine, found: list[Kernel]) -> list[str]:
     def shaped(name: str, sizes: object, symmetric: bool) -> str:
         return f"{name} ({'symmetric, ' * symmetric}{sizes})" if sizes else name
 
-    outputs = [shaped(o.name, " × ".join(str(size) for _, size in o.indices), o.symmetric) for o in routine.outputs]
+    outputs = [
+        shaped(o.name, " × ".join(str(size) for _, size in o.indices), o.symmetric) for o in routine.outputs
+    ]
     returns = f"Returns {', '.join(outputs)}"
     returns += f", stacked in leading axes of shape {routine.stacked}." if routine.stacked else "."
     if routine.is_indexed:
-        arrays = [shaped(a.symbol.name, " × ".join(map(str, a.shape)), a.symmetric) for a in routine.arguments]
+        arrays = [
+            shaped(a.symbol.name, " × ".join(map(str, a.shape)), a.symmetric) for a in routine.arguments
+        ]
         terms = (term.as_coeff_Mul() for term in Add.make_args(operation_count(found)))
         count = sstr(Add(*(ceiling(coefficient) * sizes for coefficient, sizes in terms)), order="grlex")
         usage = f"Takes {', '.join(arrays)}. {returns}"
@@ -86,7 +84,9 @@ def _quadrature_operations(node: Node) -> int:
     if node.op != "quadrature":
         return 0
     outside = node.label.parameters
-    inside = [part for part in walk(node.label.integrands, lambda part: part not in outside) if part not in outside]
+    inside = [
+        part for part in walk(node.label.integrands, lambda part: part not in outside) if part not in outside
+    ]
     return sum(is_operation(part) + _quadrature_operations(part) for part in inside)
 
 

@@ -29,15 +29,6 @@ def read_sizes(layout: str, *shapes: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(sizes.values())
 
 
-def _reserved(given: dict[str, Any], **defaults: Any) -> list[Any]:
-    """The values of keywords that Python reserves. `lambda` may also be given as `lambda_`."""
-    values = defaults | {name.removesuffix("_"): value for name, value in given.items()}
-    for name, value in values.items():
-        if name not in defaults or value is None:
-            raise TypeError(f"{'missing' if name in defaults else 'unexpected'} keyword argument {name!r}")
-    return list(values.values())
-
-
 def stack(shape: tuple[int, ...], *values: Any) -> Any:
     return np.array(values).reshape(shape + np.shape(values[0]))
 

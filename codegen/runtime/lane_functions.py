@@ -6,7 +6,16 @@ from typing import Any
 
 from llvmlite import ir
 
-from codegen.runtime.lanes import VECTOR, WIDTH, inlined, instruction, lane_by_lane, polynomial, vectorised, where
+from codegen.runtime.lanes import (
+    VECTOR,
+    WIDTH,
+    inlined,
+    instruction,
+    lane_by_lane,
+    polynomial,
+    vectorised,
+    where,
+)
 
 sqrt, Abs, copysign, rint = (vectorised(instruction(name)) for name in ("sqrt", "fabs", "copysign", "rint"))
 log, log1p, expm1, power = map(lane_by_lane, (math.log, math.log1p, math.expm1, math.pow))

@@ -45,7 +45,10 @@ def flattened(*arguments: Any) -> tuple[Any, ...]:
 
 def _pointers(context: Any, builder: Any, kinds: Any, values: Any, count: int) -> list[Any]:
     """The address of array[indices] for each of the first `count` lanes."""
-    array, integer = context.make_array(kinds[0])(context, builder, values[0]), context.get_value_type(types.intp)
+    array, integer = (
+        context.make_array(kinds[0])(context, builder, values[0]),
+        context.get_value_type(types.intp),
+    )
 
     def position(kind: Any, index: Any, n: int) -> Any:
         if isinstance(kind, Lanes):
@@ -79,22 +82,31 @@ def scatter(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
 def block_from(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     """block_from(start, stop) counts up from start. Lanes beyond the end repeat the last position."""
     start, stop = (vector(context, builder, *pair) for pair in zip(kinds, values, strict=True))
-    counted, last = builder.fadd(start, VECTOR([*map(float, range(WIDTH))])), builder.fsub(stop, VECTOR([1.0] * WIDTH))
+    counted, last = (
+        builder.fadd(start, VECTOR([*map(float, range(WIDTH))])),
+        builder.fsub(stop, VECTOR([1.0] * WIDTH)),
+    )
     return builder.select(builder.fcmp_ordered("<", counted, stop), counted, last)
 
 
 def _slot(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     """The address of table[row, column], rounded up to a whole vector. A table has one row to spare for this."""
-    [pointer] = _pointers(context, builder, [*kinds, types.intp], [*values, context.get_constant(types.intp, 0)], 1)
+    [pointer] = _pointers(
+        context, builder, [*kinds, types.intp], [*values, context.get_constant(types.intp, 0)], 1
+    )
     table = context.make_array(kinds[0])(context, builder, values[0])
-    gap = builder.and_(builder.neg(builder.ptrtoint(table.data, ir.IntType(64))), ir.IntType(64)(8 * WIDTH - 1))
+    gap = builder.and_(
+        builder.neg(builder.ptrtoint(table.data, ir.IntType(64))), ir.IntType(64)(8 * WIDTH - 1)
+    )
     return builder.bitcast(builder.gep(pointer, [builder.lshr(gap, gap.type(3))]), VECTOR.as_pointer())
 
 
 @primitive(types.void)
 def keep(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
     """keep(value, table, row, column) stores all lanes."""
-    builder.store(vector(context, builder, kinds[0], values[0]), _slot(context, builder, kinds[1:], values[1:]))
+    builder.store(
+        vector(context, builder, kinds[0], values[0]), _slot(context, builder, kinds[1:], values[1:])
+    )
     return context.get_dummy_value()
 
 

@@ -67,7 +67,9 @@ def joined(builder: Any, scalars: list[Any]) -> Any:
 
 
 def _on_vectors(build: Any) -> Any:
-    return lambda c, b, kinds, values: build(b, *(vector(c, b, *pair) for pair in zip(kinds, values, strict=True)))
+    return lambda c, b, kinds, values: build(
+        b, *(vector(c, b, *pair) for pair in zip(kinds, values, strict=True))
+    )
 
 
 def vectorised(build: Any) -> Any:
@@ -80,7 +82,9 @@ def instruction(name: str) -> Any:
 
     def build(builder: Any, *operands: Any) -> Any:
         kind = ir.FunctionType(VECTOR, [VECTOR] * len(operands))
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f64"), operands)
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{WIDTH}f64"), operands
+        )
 
     return build
 
@@ -136,7 +140,9 @@ def _declare_operators() -> None:
     others = (types.Number, types.Boolean)
     patterns = [(Lanes,), (Lanes, Lanes), *((Lanes, x) for x in others), *((x, Lanes) for x in others)]
     for name, build in builds.items():
-        _declare(getattr(operator, name), _on_vectors(build), Lanes(), patterns, lambda kinds: Lanes() in kinds)
+        _declare(
+            getattr(operator, name), _on_vectors(build), Lanes(), patterns, lambda kinds: Lanes() in kinds
+        )
 
 
 _declare_operators()

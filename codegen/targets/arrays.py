@@ -19,7 +19,9 @@ def print_routine(source: Source, name: str, signature: Signature, kernels: Sequ
     lines = signature.reading(source)
     for number, kernel in enumerate(kernels, 1):
         _define(source, f"{name}_entries{number}", signature, kernel)
-        arguments = f"{name}_entries{number}, {signature.shape(kernel)}, {kernel.symmetric}, {signature.everything}"
+        arguments = (
+            f"{name}_entries{number}, {signature.shape(kernel)}, {kernel.symmetric}, {signature.everything}"
+        )
         results = ", ".join(map(signature.result, kernel.outputs))
         lines.append(f"[{results}] = {source.need('over_entries')}({arguments})")
     return lines
@@ -33,7 +35,10 @@ def _define(source: Source, name: str, signature: Signature, kernel: Kernel) -> 
         along = source.need("inner_index" if index.depth == INNER else "outer_index")
         body.emit(f"{index} = {along}({signature.size(index.size)})")
     returned = as_tuple(body.values(kernel.results))
-    parameters = [*(str(Index.of_entry(axis)) for axis in range(len(kernel.sizes))), *signature.names.values()]
+    parameters = [
+        *(str(Index.of_entry(axis)) for axis in range(len(kernel.sizes))),
+        *signature.names.values(),
+    ]
     source.add(f"def {name}({', '.join(parameters)}):", [*body.lines, f"return {returned}"])
 
 

@@ -24,7 +24,9 @@ def print_routine(source: Source, name: str, signature: Signature, kernels: Sequ
         ranks = [len(kernel.sizes) for kernel in kernels]
         terms = " + ".join(dict.fromkeys(_terms(signature, kernel) for kernel in kernels))
     else:
-        lines = [f"{', '.join(['shape', 't', *signature.arguments])} = {need('flattened')}({signature.everything})"]
+        lines = [
+            f"{', '.join(['shape', 't', *signature.arguments])} = {need('flattened')}({signature.everything})"
+        ]
         shapes, inputs, ranks, terms = ["(t,)"], (1,) * len(routine.arguments), [1], "20*t"
     tables = [f"indices{number}" for number in range(len(kernels))]
     outputs = tuple(rank for rank, kernel in zip(ranks, kernels, strict=True) for _ in kernel.outputs)
@@ -39,7 +41,9 @@ def print_routine(source: Source, name: str, signature: Signature, kernels: Sequ
     lines.append(f"{need('in_parts')}({name}_entries, {terms}, {parameters})")
     if not routine.is_indexed:
         return lines + [f"{result} = {result}.reshape(shape)[()]" for result in results]
-    return lines + [f"{result} = {result}[()]" for result, rank in zip(results, outputs, strict=True) if not rank]
+    return lines + [
+        f"{result} = {result}[()]" for result, rank in zip(results, outputs, strict=True) if not rank
+    ]
 
 
 def _terms(signature: Signature, kernel: Kernel) -> str:
@@ -52,7 +56,9 @@ class LanesBody(Body):
     def __init__(self, source: Source, signature: Signature, kernel: Kernel) -> None:
         arrays = {argument.symbol.name for argument in signature.routine.arguments if argument.shape}
         self.names = signature.known(kernel.results)
-        raw = {n: text for n, text in self.names.items() if isinstance(n.label, Index) or n.label.name in arrays}
+        raw = {
+            n: text for n, text in self.names.items() if isinstance(n.label, Index) or n.label.name in arrays
+        }
         super().__init__(source, raw, kernel.results)
         self.signature, self.kernel = signature, kernel
         #: By size, the nodes that are kept for each value of an index, in the order of their columns.
@@ -67,11 +73,15 @@ class LanesBody(Body):
     def loop_over(self, indices: str, rank: int) -> list[str]:
         need, kernel, width = self.source.need, self.kernel, self.source.need("WIDTH")
         for size, columns in self.tables.items():
-            self.emit(f"table_{size} = {need('empty')}(({self.signature.size(size)} + 1, {len(columns)}, {width}))")
+            self.emit(
+                f"table_{size} = {need('empty')}(({self.signature.size(size)} + 1, {len(columns)}, {width}))"
+            )
         with self.block(f"for start in range(part*{width}, {indices}.shape[1], parts*{width}):"):
             entry = [str(Index.of_entry(axis)) for axis in range(rank)]
             for axis, index in enumerate(entry):
-                self.emit(f"{index} = {need('gather')}({indices}, {axis}, {need('block_from')}(start, {indices}.shape[1]))")
+                self.emit(
+                    f"{index} = {need('gather')}({indices}, {axis}, {need('block_from')}(start, {indices}.shape[1]))"
+                )
             self._sums()
             for output, value in zip(kernel.outputs, self.values(kernel.results), strict=True):
                 value = self.temporary(value)
@@ -100,14 +110,18 @@ class LanesBody(Body):
         parts = list(dict.fromkeys(part for total in sums for part in _one_index_parts(total)))
         with self.block(f"for {outer} in range({self.signature.size(outer.size)}):"):
             self._look_up([(part, part.args[0]) for part in parts if part.op == "transpose"], outer)
-            with self.block(f"for {inner} in range({f'{outer}, ' * symmetric}{self.signature.size(inner.size)}):"):
+            with self.block(
+                f"for {inner} in range({f'{outer}, ' * symmetric}{self.signature.size(inner.size)}):"
+            ):
                 self._look_up([(part, part) for part in parts if part.op != "transpose"], inner)
                 self._accumulate(sums, f"(1.0 if {outer} == {inner} else 2.0)*" * symmetric)
 
     def _look_up(self, parts: Sequence[tuple[Node, Node]], index: Index) -> None:
         for part, table in parts:
             column = self.tables[index.size].index(table)
-            self.remember(part, self.temporary(f"{self.source.need('kept')}(table_{index.size}, {index}, {column})"))
+            self.remember(
+                part, self.temporary(f"{self.source.need('kept')}(table_{index.size}, {index}, {column})")
+            )
 
     def _accumulate(self, sums: Sequence[Node], weight: str = "") -> None:
         self.values([total.args[0] for total in sums])
@@ -139,4 +153,6 @@ def _one_index_parts(total: Node) -> list[Node]:
     """What the innermost loop of a double sum reads from tables."""
     if len(total.label.indices) < 2:
         return []
-    return [node for node in walk(total.args, is_paired) if len(summed_indices(node)) == 1 and node.op != "symbol"]
+    return [
+        node for node in walk(total.args, is_paired) if len(summed_indices(node)) == 1 and node.op != "symbol"
+    ]

@@ -16,7 +16,10 @@ def print_routine(source: Source, name: str, signature: Signature, kernels: Sequ
     for number, kernel in enumerate(kernels, 1):
         body = LoopBody(source, signature, kernel.results)
         returned = as_tuple(body.values(kernel.results))
-        parameters = [*(str(Index.of_entry(axis)) for axis in range(len(kernel.sizes))), *signature.names.values()]
+        parameters = [
+            *(str(Index.of_entry(axis)) for axis in range(len(kernel.sizes))),
+            *signature.names.values(),
+        ]
         source.add(f"def {name}_entry{number}({', '.join(parameters)}):", [*body.lines, f"return {returned}"])
         arguments = f"{name}_entry{number}, {signature.shape(kernel)}, {signature.everything}"
         results = ", ".join(map(signature.result, kernel.outputs))
@@ -38,6 +41,8 @@ class LoopBody(Body):
         total = self.temporary(f"{self.source.need('mpf')}(0)")
         with ExitStack() as loops:
             for index in node.label.indices:
-                loops.enter_context(self.block(f"for {index} in range(int({self.signature.size(index.size)})):"))
+                loops.enter_context(
+                    self.block(f"for {index} in range(int({self.signature.size(index.size)})):")
+                )
             self.emit(f"{total} += {self.values(node.args)[0]}")
         return total

@@ -1,7 +1,6 @@
 """The keywords of a routine, and the names that they go by inside the emitted code."""
 
 import builtins
-import keyword
 import re
 from collections.abc import Iterable
 
@@ -26,7 +25,9 @@ class Signature:
         symbols = [argument.symbol for argument in routine.arguments]
         step = routine.prepare and routine.prepare.function.__name__
         self.names: dict[Symbol, str] = {
-            Symbol(symbol.name): f"a{n}" if symbol.name == step or _is_taken(symbol.name, target) else symbol.name
+            Symbol(symbol.name): f"a{n}"
+            if symbol.name == step or _is_taken(symbol.name, target)
+            else symbol.name
             for n, symbol in enumerate([*symbols, *self.sizes])
         }
         self.arguments = [self.names[Symbol(symbol.name)] for symbol in symbols]
@@ -61,7 +62,9 @@ class Signature:
             source.copy(step.function)
             names = [self.names[Symbol(symbol.name)] for symbol in step.arguments]
             passed = [*(f"{source.need('as_floats')}({name})" for name in names), *map(repr, step.constants)]
-            lines.append(f"[{', '.join(names)}] = map({convert}, {step.function.__name__}({', '.join(passed)}))")
+            lines.append(
+                f"[{', '.join(names)}] = map({convert}, {step.function.__name__}({', '.join(passed)}))"
+            )
         return lines
 
     def shape(self, kernel: Kernel) -> str:
@@ -77,9 +80,7 @@ class Signature:
 
 def _is_taken(name: str, target: str) -> bool:
     return (
-        not name.isidentifier()
-        or keyword.iskeyword(name)
-        or hasattr(builtins, name)
+        hasattr(builtins, name)
         or _EMITTED.fullmatch(name) is not None
         or any(hasattr(module, name) for module in library.modules(target))
     )

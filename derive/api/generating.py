@@ -10,9 +10,11 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 import derive
+from derive.api.catalogue import model_path, models
 from derive.api.loaded import LoadedModel
 from derive.core.errors import DeriveError, InputError
 from derive.core.files import write_text
+from derive.core.model_file import ModelFile
 from derive.numeric.cache import cached
 
 if TYPE_CHECKING:
@@ -42,8 +44,9 @@ class Generating(LoadedModel):
         """The text that `generate` writes."""
         from derive.numeric.modules import module_text
 
-        built_in = self.family.file.path.parent == derive.api.catalogue.FOLDER
-        model = self.name if built_in else f"{self.name}.toml"
+        file = self.family.file
+        built_in = self.name in models() and ModelFile.read(model_path(self.name)).content == file.content
+        model = self.name if built_in else file.source
         command = shlex.join(["derive", "generate", model, *["--target", target] * (target != "numpy")])
         lines = [f"{derive.__version__} from the model {ascii(self.name)}. Do not edit; run again:", command]
         header = MARK + "\n#   ".join(re.sub(r"[\x00-\x1f\x7f\ud800-\udfff]", "?", line) for line in lines)
@@ -62,7 +65,10 @@ class Generating(LoadedModel):
     def destination(self, out: str | PathLike[str] = ".") -> Path:
         """Where `generate` writes: the model's name, made fit to import, in the folder `out`."""
         stem = re.sub(r"\W", "_", self.name)
-        path = Path(out).expanduser() / f"{stem if stem.isidentifier() and not keyword.iskeyword(stem) else f'model_{stem}'}.py"
+        path = (
+            Path(out).expanduser()
+            / f"{stem if stem.isidentifier() and not keyword.iskeyword(stem) else f'model_{stem}'}.py"
+        )
         try:
             with path.open("rb") as file:
                 ours = file.read(len(MARK) + 3).removeprefix(b"\xef\xbb\xbf").startswith(MARK.encode())
@@ -71,7 +77,9 @@ class Generating(LoadedModel):
         except OSError as error:
             raise InputError(f"cannot write {path}: {error.strerror}.") from None
         if not ours:
-            raise InputError(f"{path} exists and was not written by derive. Move it, or choose another --out.")
+            raise InputError(
+                f"{path} exists and was not written by derive. Move it, or choose another --out."
+            )
         return path
 
     def generate(self, out: str | PathLike[str] = ".", target: str = "numpy") -> Generated:

@@ -28,7 +28,14 @@ def command(model: str, target: str, seed: int, style: str) -> None:
         click.echo(json.dumps([asdict(row) | error for row, error in zip(rows, errors, strict=True)]))
     else:
         table = [("output", "against", "points", "worst error", "tolerance", "")] + [
-            (r.subject, r.against, str(r.points), f"{r.error:.1e}", f"{r.tolerance:.0e}", "ok" if r.passed else "FAILED")
+            (
+                r.subject,
+                r.against,
+                str(r.points),
+                f"{r.error:.1e}",
+                f"{r.tolerance:.0e}",
+                "ok" if r.passed else "FAILED",
+            )
             for r in rows
         ]
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]

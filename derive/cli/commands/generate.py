@@ -6,7 +6,9 @@ import derive
 from derive.cli.arguments import complete_model
 from derive.core.errors import InputError
 
-target_option = click.option("--target", type=click.Choice(["numpy", "numba"]), default="numpy", show_default=True)
+target_option = click.option(
+    "--target", type=click.Choice(["numpy", "numba"]), default="numpy", show_default=True
+)
 
 
 @click.command("generate")
@@ -28,7 +30,9 @@ def command(models: tuple[str, ...], out: Path, target: str) -> None:
     for model in planned.values():
         written = model.generate(out, target)
         if written.target != target:
-            click.echo(f"{model.name}: its integrals have no {target} form, so the module uses NumPy.", err=True)
+            click.echo(
+                f"{model.name}: its integrals have no {target} form, so the module uses NumPy.", err=True
+            )
         worst = {row.against: row.error for row in sorted(written.checks, key=lambda row: row.error)}
         agreement = ", and with ".join(f"{against} to {error:.0e}" for against, error in worst.items())
         click.echo(f"{written.path}: agrees with {agreement}")

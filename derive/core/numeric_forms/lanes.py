@@ -77,13 +77,17 @@ def Phi2(h: Any, k: Any, r: Any) -> Any:
     One short rule in tan(θ/2) serves unless the integrand is peaked, or the two terms cancel.
     """
     independent, r = H(-h) * H(-k), within_one(r)
-    nodes, weights = LONG_RULE if any_lane(Abs(r) > 0.6) else MIDDLE_RULE if any_lane(Abs(r) > 0.3) else SHORT_RULE
+    nodes, weights = (
+        LONG_RULE if any_lane(Abs(r) > 0.6) else MIDDLE_RULE if any_lane(Abs(r) > 0.3) else SHORT_RULE
+    )
     end, mean_square, product, total = r / (1 + sqrt(1 - r * r)), (h * h + k * k) / 2, h * k, lanes(0.0)
     for n in range(len(nodes)):
         t = end * ((1 + nodes[n]) / 2)
         plus, minus = 1 + t * t, (1 - t * t) * (1 - t * t)
         inverse = 1 / (plus * minus)
-        total += weights[n] * minus * inverse * exp((2 * t * product - mean_square * plus) * plus * plus * inverse)
+        total += (
+            weights[n] * minus * inverse * exp((2 * t * product - mean_square * plus) * plus * plus * inverse)
+        )
     value = independent + total * end / (2 * pi)
     hard = (Abs(r) > 0.85) | (mean_square > 9) | (value < independent / 30)
     if any_lane(hard):

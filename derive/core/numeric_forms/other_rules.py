@@ -29,7 +29,9 @@ def GaussianIntegral(
             for n in range(len(polynomial))
         ]
 
-    return quadrature.GaussianIntegral(substituted, parameters, [*map(moved, layers)], [*map(moved, kinks)], depth)
+    return quadrature.GaussianIntegral(
+        substituted, parameters, [*map(moved, layers)], [*map(moved, kinks)], depth
+    )
 
 
 def Orthant(*arguments: Any) -> Any:
@@ -38,7 +40,10 @@ def Orthant(*arguments: Any) -> Any:
     h, r = arguments[:n], dict(zip(combinations(range(n), 2), arguments[n:], strict=True))
     spread = {a: np.sqrt(np.maximum(1 - r[0, a] ** 2, 1e-16)) for a in range(1, n)}
     lines = [(h[a] / spread[a], -r[0, a] / spread[a]) for a in spread]
-    partial = [np.clip((r[a, b] - r[0, a] * r[0, b]) / (spread[a] * spread[b]), -1, 1) for a, b in combinations(spread, 2)]
+    partial = [
+        np.clip((r[a, b] - r[0, a] * r[0, b]) / (spread[a] * spread[b]), -1, 1)
+        for a, b in combinations(spread, 2)
+    ]
 
     def conditioned(t: Any, bound: Any, *values: Any) -> list[Any]:
         bounds = [values[2 * a] + values[2 * a + 1] * t for a in range(n - 1)]
@@ -46,4 +51,6 @@ def Orthant(*arguments: Any) -> Any:
 
     parameters = [h[0], *(c for line in lines for c in line), *partial]
     # The added 1 makes the tolerance absolute, as that of the inner probability is.
-    return quadrature.GaussianIntegral(conditioned, parameters, lines, [(h[0], -1.0)], 3)[0] - orthants.H(-h[0])
+    return quadrature.GaussianIntegral(conditioned, parameters, lines, [(h[0], -1.0)], 3)[0] - orthants.H(
+        -h[0]
+    )
