@@ -63,7 +63,7 @@ class Sweeping(LoadedModel):
             first = rows[0].errors[0]
             raise type(first)(f"every point failed. At the first: {first}")
         results = {formula.text: column for formula, column in zip(formulas, numbers.T, strict=True)}
-        status = [" ".join(map(str, row.errors)) or OK for row in rows]
+        status = [str(row.errors[0]) if row.errors else OK for row in rows]
         return Sweep(grid, results, status, title_of(self.name, others))
 
 
