@@ -1,6 +1,8 @@
 """What `sweep` and `run` return: named columns that can write and draw themselves."""
 
+import re
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -47,7 +49,7 @@ class Sweep(Table):
         self, path: str | PathLike[str], x: str | None = None, log: str | None = None, overlay: bool = False
     ) -> None:
         """A panel for each result, or one for all. `log` is "x", "y", "xy" or "none"."""
-        draw(Path(path), self.panels(x, log, overlay), self.title)
+        draw(Path(path), self.panels(x, log, overlay), f"{self.title}   {self._group[:-1]}".strip())
 
     def panels(self, x: str | None, log: str | None, overlay: bool) -> list[Panel]:
         x = x or self.grid.longest.name
@@ -61,6 +63,15 @@ class Sweep(Table):
         groups = [names] if overlay else [[name] for name in names]
         return [self._lines(group, x, along, curves, log) for group in groups]
 
+    def _label(self, name: str) -> str:
+        """Without the group, such as `convergence.`, that all results share and the title names."""
+        return name.replace(self._group, "") if self._group else name
+
+    @cached_property
+    def _group(self) -> str:
+        groups = set(re.findall(r"\b[A-Za-z]\w*\.(?=[A-Za-z])", " ".join(self.results)))
+        return groups.pop() if len(groups) == 1 else ""
+
     def _map(self, name: str, along: Axis, curves: list[list[int]], log: str) -> Panel:
         (across,) = (axis for axis in self.grid.axes if axis != along)
         if not all(value.is_finite for value in along.values + across.values):
@@ -71,7 +82,7 @@ class Sweep(Table):
     def _lines(self, names: list[str], x: str, along: Axis, curves: list[list[int]], log: str) -> Panel:
         # Decay rates are negative, and are wanted on logarithmic axes all the same.
         flipped = {name for name in names if "y" in log and not (self[name] > 0).any()}
-        shown = {name: f"−({name})" if name in flipped else name for name in names}
+        shown = {name: f"−({self._label(name)})" if name in flipped else self._label(name) for name in names}
         marks = []
         for row, name in enumerate(names):
             for color, curve in enumerate(curves):

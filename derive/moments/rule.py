@@ -122,19 +122,21 @@ def _read_inputs(file: ModelFile, taken: list[str]) -> tuple[dict[Symbol, Expr],
     """Each `Normal(mean, deviation)` is a fresh draw. An input may use those before it."""
     table = file.table("inputs")
     noises: list[Symbol] = []
+    deviations: list[Expr] = []
     inputs: dict[Symbol, Expr] = {}
 
     def normal(mean: Expr, deviation: Expr) -> Expr:
-        if deviation.is_negative:
-            table.fail(key, "the standard deviation is negative.")
-        if len(noises) == MAX_NOISES:
-            table.fail(key, f"more than the limit of {MAX_NOISES} normal variables.")
+        deviations.append(deviation)
         noises.append(Symbol(f"z_{len(noises) + 1}_"))
         return mean + deviation * noises[-1]
 
     for key in table.content:
         names = [*taken[len(RESERVED) :], *map(str, inputs)]
         expression = table.expression(key, names, functions={"Normal": normal})
+        if any(deviation.is_negative for deviation in deviations):
+            table.fail(key, "a standard deviation is negative.")
+        if len(noises) > MAX_NOISES:
+            table.fail(key, f"more than the limit of {MAX_NOISES} normal variables.")
         inputs[table.symbol(key, key, taken)] = substitute(expression, inputs)
     if not noises:
         file.fail("inputs", 'expected a table of random inputs, such as { x = "Normal(0, 1)" }.')

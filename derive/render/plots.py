@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil
 from pathlib import Path
+from textwrap import wrap
 from typing import Any, Literal
 
 import numpy as np
@@ -15,6 +16,7 @@ from derive.core.files import replacing
 #: The formats, each with the metadata that would stamp the time into the file.
 FORMATS: dict[str, dict[str, None]] = {".png": {}, ".pdf": {"CreationDate": None}, ".svg": {"Date": None}}
 MAX_LEGEND = 12
+LABEL_WIDTH = 44
 
 _STYLES: dict[str, dict[str, Any]] = {
     "line": {},
@@ -100,7 +102,7 @@ def _draw_panel(axes: Any, panel: Panel) -> None:
             axes.figure.colorbar(axes.pcolormesh(mark.x, mark.y, mark.values, shading="nearest"))
         else:
             _draw_curve(axes, mark)
-    axes.set(xlabel=_plain(panel.xlabel), ylabel=_plain(panel.ylabel), title=_plain(panel.title))
+    axes.set(xlabel=_plain(panel.xlabel), ylabel=_wrapped(panel.ylabel), title=_wrapped(panel.title))
     if panel.log_x and axes.dataLim.xmax > 0:
         axes.set_xscale("log", nonpositive="mask")
     if panel.log_y and axes.dataLim.ymax > 0:
@@ -117,6 +119,10 @@ def _draw_curve(axes: Any, curve: Curve) -> None:
         style |= {"marker": ".", "markevery": list(alone)}
     color = None if curve.color is None else f"C{curve.color}"
     axes.plot(curve.x, curve.y, label=_plain(curve.label), color=color, linewidth=1.2, **style)
+
+
+def _wrapped(text: str) -> str:
+    return _plain("\n".join(wrap(text, LABEL_WIDTH)))
 
 
 def _plain(text: str) -> str:

@@ -1,0 +1,1 @@
+"""Trajectories of the order parameters, and simulations of real networks beside them."""
