@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from math import isinf
 from os import PathLike
 from pathlib import Path
 
-from sympy import Expr, S, Symbol
+from sympy import Add, Expr, S, Symbol
 
 from derive.core.calculus import free_symbols, substitute
 from derive.core.forms import Form
 from derive.series.expansion import Expansion, Rate
 from derive.series.limits import Setting, describe
+
+DIGITS, SHOWN_DIGITS = 30, 12
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,8 +29,7 @@ class Expanded:
 
     @property
     def expression(self) -> Expr:
-        """Constants that have no closed form and depend on no symbol are given as Floats."""
-        return substitute(self.expansion.expression, {**self.symbols, **self._numbers})
+        return Add(*self.terms)
 
     @property
     def order(self) -> Expr:
@@ -37,19 +37,32 @@ class Expanded:
 
     @property
     def terms(self) -> list[Expr]:
-        """Largest first."""
-        return [substitute(c * power, {**self.symbols, **self._numbers}) for c, power in self.expansion.terms]
+        """Largest first. A coefficient that has no closed form and depends on no symbol is a Float."""
+        return [substitute(coefficient * power, self.symbols) for coefficient, power in self._pairs(DIGITS)]
+
+    @property
+    def constants(self) -> tuple[Symbol, ...]:
+        """Symbols in the coefficients that have no closed form. They make `equations` vanish."""
+        fixed = set(free_symbols(*self.expansion.equations)) <= set(self.expansion.constants)
+        return () if fixed else self.expansion.constants
+
+    @property
+    def equations(self) -> tuple[Expr, ...]:
+        return self.expansion.equations if self.constants else ()
 
     @property
     def rates(self) -> tuple[Rate, ...]:
-        """The measured and the stated exponent of the remainder, at each point of the numerical check."""
+        """The points of the numerical check. The first has the remainder's measured and stated exponent."""
         return self.expansion.rates
 
-    @property
-    def _numbers(self) -> dict[Symbol, Expr]:
+    def _pairs(self, digits: int) -> list[tuple[Expr, Expr]]:
         found = self.expansion
-        fixed = set(free_symbols(*found.equations)) <= set(found.constants)
-        return dict(zip(found.constants, found.values, strict=True)) if fixed else {}
+        if self.constants or not found.constants:
+            return list(found.terms)
+        return [
+            (substitute(c, found.values).evalf(digits) if c.has(*found.constants) else c, power)
+            for c, power in found.terms
+        ]
 
     @property
     def approach(self) -> str:
@@ -58,27 +71,30 @@ class Expanded:
         last = str(found.limit).rstrip("+") if found.both_sides else str(found.limit)
         return ", then ".join([*map(str, found.earlier), last])
 
+    def _place(self, point: Mapping[Symbol, Expr]) -> str:
+        gone = {limit.symbol for limit in self.expansion.earlier}
+        return describe({symbol: value for symbol, value in point.items() if symbol not in gone})
+
     def __repr__(self) -> str:
         from derive.render.text import series_text, to_text
 
         found = self.expansion
-        first, *definitions = series_text(found.terms, found.order or None).split("\n")
+        first, *definitions = series_text(self._pairs(SHOWN_DIGITS), found.order or None).split("\n")
         lines = [f"{self.name} = " * bool(self.name) + f"{first}   as {self.approach}", *definitions]
-        if found.constants:
+        if self.constants:
             values = ", ".join(
-                f"{c} = {value.evalf(12)}" for c, value in zip(found.constants, found.values, strict=True)
+                f"{name} = {found.values[name].evalf(SHOWN_DIGITS)}" for name in self.constants
             )
-            lines.append(f"  with {values}{describe(found.rates[0].point)}, from")
-            lines += [f"    0 = {to_text(equation)}" for equation in found.equations]
+            lines.append(f"  with the root that has {values}{self._place(self.rates[0].point)}, of")
+            lines += [f"  0 = {to_text(equation)}" for equation in self.equations]
         return "\n".join(lines)
 
     def latex(self) -> str:
         from derive.render.latex import equations, series_equation
 
-        found = self.expansion
-        series = series_equation(self.symbol_latex or "f", found.terms, found.order or None)
-        return series + (
-            "\n" + equations([("0", each) for each in found.equations]) if found.equations else ""
+        series = series_equation(self.symbol_latex, self._pairs(SHOWN_DIGITS), self.expansion.order or None)
+        return (
+            f"{series}\n{equations([('0', each) for each in self.equations])}" if self.constants else series
         )
 
     def _repr_latex_(self) -> str:
@@ -87,30 +103,30 @@ class Expanded:
     def json(self) -> dict[str, object]:
         from derive.render.text import to_json
 
-        found = self.expansion
         result: dict[str, object] = {"expression": to_json(self.expression), "order": to_json(self.order)}
-        if found.constants and not self._numbers:
+        if self.constants:
             result |= {
-                "constants": list(map(str, found.constants)),
-                "equations": list(map(to_json, found.equations)),
+                "constants": list(map(str, self.constants)),
+                "equations": list(map(to_json, self.equations)),
             }
         return result
 
-    def confirmation(self) -> list[str]:
-        """The numerical check, one line for each point."""
-        variable = self.expansion.limit
-        base = variable.symbol if variable.infinite else variable.small(S.One)
-        base = f"({base})" if base.is_Add else str(base)
-        lines = []
-        for rate in self.rates:
-            if isinf(rate.stated):
-                outcome = "is below the stated order" if self.expansion.order else "is zero"
-            else:
-                outcome = (
-                    f"falls as {base}^{rate.measured:.6g}, and the stated order as {base}^{rate.stated:.6g}"
-                )
-            lines.append(f"confirmed{describe(rate.point)}: the remainder {outcome}")
-        return lines
+    def confirmation(self) -> str:
+        """The numerical check, in words. It is empty if there was none."""
+        if not self.rates:
+            return ""
+        limit, (rate, *others) = self.expansion.limit, self.rates
+        if rate.measured is None:
+            outcome = "is below the stated order" if self.expansion.order else "is zero"
+        else:
+            base = limit.small(S.NegativeOne if limit.infinite else S.One)
+            power = f"{base}^" if base.is_Symbol else f"({base})^"
+            outcome = f"goes as {power}{rate.measured:z.4f} (stated: {rate.stated:z.4f})"
+        also = " and".join(self._place(other.point) for other in others if self._place(other.point))
+        return (
+            f"confirmed{self._place(rate.point)}: the remainder {outcome}"
+            + f"; it holds also{also}" * bool(also)
+        )
 
     def plot(self, path: str | PathLike[str]) -> None:
         """The exact curve against each truncation, and their remainders. Symbols take generic values."""
@@ -137,4 +153,4 @@ class Expanded:
             Panel(values, x, self.name, log_x=True),
             Panel(errors, x, "|remainder|", log_x=True, log_y=True),
         ]
-        draw(Path(path), panels, f"{self.name} as {self.approach}{describe(curves.point)}".strip())
+        draw(Path(path), panels, f"{self.name} as {self.approach}{self._place(curves.point)}".strip())

@@ -80,7 +80,7 @@ def expand_expression(
     domains.update({plain: _domain_of(symbol) for plain, symbol in declared.items()})
     setting = _setting(domains, assume, timeout)
     expansion = expand_form(form, limits, terms, setting, confirm)
-    return Expanded(expansion, "", "", form, setting, declared)
+    return Expanded(expansion, "", "f", form, setting, declared)
 
 
 class Expanding(LoadedModel):
@@ -116,7 +116,7 @@ class Expanding(LoadedModel):
         from derive.series.engine import expand_form
 
         given = self.read_assignments(assignments)
-        latex = self.quantities[spell(quantity)].latex if spell(quantity) in self.quantities else ""
+        latex = self.quantities[spell(quantity)].latex if spell(quantity) in self.quantities else "f"
         form = self._formula(quantity, given)
         limits = self._own_limits(form, given, limit)
         setting = _setting(self.domains(), assume, timeout)

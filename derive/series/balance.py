@@ -6,7 +6,8 @@ solved for a coordinate, and what the solution leaves is scaled again: c = φ(ot
 the method of Newton and Puiseux for systems, with the numerical solution choosing at every fork.
 """
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import combinations, count
@@ -70,7 +71,7 @@ class Chart:
         for sample in self.samples:
             with mp.workdps(sample.digits):
                 offsets.append(_offset(old, centre, sample.point))
-        step = Rescaling(old, centre, self._exponent(offsets, old), self._name_after(old))
+        step = Rescaling(old, centre, self._exponent(offsets, old), name_after(old, self.samples[0].point))
         coordinates = tuple(step.new if each == old else each for each in self.coordinates)
         samples = tuple(replace(sample, point=in_coordinates([step], sample)) for sample in self.samples)
         return Chart(coordinates, samples, (*self.rescalings, step))
@@ -89,19 +90,19 @@ class Chart:
         first, second = (sample.point[SMALL] for sample in self.samples)
         if abs((measured - nearest) * mp.log(first / second)) > 0.05 or offsets[0] * offsets[1] < 0:
             raise NoExpansion(
-                f"{self._origin(unknown)} does not follow a power law there: its local exponent is "
+                f"{_stem(unknown)} does not follow a power law there: its local exponent is "
                 f"{measured:.4g}. Logarithms may enter. --measure shows the local exponents."
             )
         return Rational(nearest.numerator, nearest.denominator)
 
-    def _origin(self, coordinate: Symbol) -> Symbol:
-        return next(
-            (self._origin(step.old) for step in self.rescalings if step.new == coordinate), coordinate
-        )
 
-    def _name_after(self, old: Symbol) -> Symbol:
-        names = (Symbol(f"{self._origin(old)}_{n}") for n in count())
-        return next(name for name in names if name not in self.samples[0].point)
+def name_after(symbol: Symbol, taken: Container[Symbol]) -> Symbol:
+    """eta_0, eta_1, …"""
+    return next(name for n in count() if (name := Symbol(f"{_stem(symbol)}_{n}")) not in taken)
+
+
+def _stem(symbol: Symbol) -> str:
+    return re.sub(r"_\d+$", "", symbol.name)
 
 
 def in_coordinates(rescalings: Sequence[Rescaling], solved: Solved) -> dict[Symbol, Any]:
@@ -133,7 +134,7 @@ class Charted(Expander):
     def told_sign(self, element: Element) -> int | None:
         if element.symbols.isdisjoint(self.chart.coordinates):
             return super().told_sign(element)
-        return int(mp.sign(mp.re(self.probes[-1].value(element)))) or None
+        return self.probes[-1].sign(element)
 
     def rely_on(self, coefficient: Element) -> None:
         if not coefficient.symbols.isdisjoint(self.chart.coordinates) and self.fades(coefficient):

@@ -10,6 +10,7 @@ from sympy import Expr, Symbol
 
 from derive.core.errors import NoSolution
 from derive.core.forms import ClosedForm, Form, Implicit
+from derive.series.branch import Branch
 from derive.series.confirming import Remainder, generic_remainder
 from derive.series.engine import before_last
 from derive.series.expansion import Expansion
@@ -34,8 +35,11 @@ def truncations(expansion: Expansion, form: Form, setting: Setting) -> Truncatio
     assert isinstance(form, ClosedForm | Implicit)
     limit = expansion.limit
     form = before_last(form, [*expansion.earlier, limit], setting, confirm=False)
-    constants = dict(zip(expansion.constants, expansion.values, strict=True))
-    remainder = generic_remainder(expansion, form, setting, lambda point: constants)
+    if isinstance(form, ClosedForm):
+        remainder = generic_remainder(expansion, form, setting)
+    else:
+        point = expansion.rates[0].point
+        remainder = Remainder(expansion, Branch(form, limit, point), point, lambda point: expansion.values)
     far = _parting(remainder)
     decades = np.linspace(far, far + 2.5, POINTS)
     exact, sums, errors = zip(*(_row(remainder, float(each)) for each in decades), strict=True)
@@ -62,7 +66,7 @@ def _parting(remainder: Remainder) -> float:
 def _row(remainder: Remainder, decades: float) -> tuple[float, list[float], list[float]]:
     with mp.workdps(DIGITS):
         try:
-            value = remainder.quantity(decades, DIGITS)
+            value = remainder.exact(decades, DIGITS)
         except NoSolution:
             value = mp.nan
         value = mp.nan if abs(mp.im(value)) > abs(value) * 1e-20 else mp.re(value)

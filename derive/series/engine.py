@@ -9,7 +9,7 @@ from sympy import Float
 from derive.core.algebra import is_zero
 from derive.core.errors import DeriveError, InputError, Undecided
 from derive.core.forms import ClosedForm, Form, Implicit
-from derive.series.confirming import confirmed
+from derive.series.confirming import confirmed, confirmed_along, generic_remainder
 from derive.series.expansion import Expansion
 from derive.series.explicit import expand_closed
 from derive.series.implicit import Approach, expand_implicit, leading_form
@@ -81,7 +81,7 @@ def _leading(
     form: ClosedForm | Implicit, limit: Limit, setting: Setting, confirm: bool
 ) -> ClosedForm | Implicit:
     if isinstance(form, Implicit):
-        approach = Approach.sampled(form, limit, setting)
+        approach = Approach(form, limit, setting)
         if approach.regime.unknowns:
             return leading_form(approach)
     return ClosedForm(_expanded(form, limit, 1, setting, confirm).expression)
@@ -92,13 +92,14 @@ def _expanded(
 ) -> Expansion:
     if isinstance(form, ClosedForm):
         expansion = expand_closed(form, limit, terms, setting, confirm)
-        return replace(expansion, rates=confirmed(expansion, form, setting)) if confirm else expansion
-    approach = Approach.sampled(form, limit, setting)
+        rates = (confirmed(generic_remainder(expansion, form, setting)),) if confirm else ()
+        return replace(expansion, rates=rates)
+    approach = Approach(form, limit, setting)
     if not approach.regime.unknowns:
         expansion = expand_closed(ClosedForm(approach.regime.value), limit, terms, setting, True)
-        return replace(expansion, rates=confirmed(expansion, form, setting))
+        return replace(expansion, rates=confirmed_along(expansion, approach, lambda point: {}))
     expansion, constants = expand_implicit(approach, terms)
-    rates = confirmed(expansion, form, setting, constants)
+    rates = confirmed_along(expansion, approach, constants)
     with mp.workdps(2 * CONSTANT_DIGITS):
-        values = tuple(Float(value, CONSTANT_DIGITS) for value in constants(rates[0].point).values())
+        values = {name: Float(value, CONSTANT_DIGITS) for name, value in constants(rates[0].point).items()}
     return replace(expansion, rates=rates, values=values)

@@ -21,8 +21,8 @@ class Rate:
     """The exponent of the variable at which the remainder was seen to fall at `point`, and that stated."""
 
     point: Mapping[Symbol, Expr]
-    measured: float
-    stated: float
+    measured: float | None = None
+    stated: float | None = None
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ class Expansion:
     #: Unknowns that have no closed form even in the limit, and as many expressions that vanish.
     constants: tuple[Symbol, ...] = ()
     equations: tuple[Expr, ...] = ()
-    #: Their values at the point of the first rate.
-    values: tuple[Expr, ...] = ()
+    #: Their values at the point of the first rate, with those of any further constants in `following`.
+    values: Mapping[Symbol, Expr] = field(default_factory=dict)
     #: The limits that were taken before, each to its leading term.
     earlier: tuple[Limit, ...] = ()
     both_sides: bool = False

@@ -1,28 +1,27 @@
 """Closed-form solutions of the leading equations, on the branch that the numerical solution takes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from itertools import combinations
 from math import gcd
-from typing import Any
 
 from sympy import Expr, Symbol
 
-from derive.core.algebra.conversion import substituted, to_element
+from derive.core.algebra.conversion import partial, substituted, to_element
 from derive.core.algebra.field import Element, Generator, coefficients
 from derive.core.algebra.roots import HALF, power
 from derive.core.algebra.signs import sign
 from derive.core.algebra.writing import to_expression
-from derive.core.calculus import substitute
+from derive.core.calculus import free_symbols, substitute
 
 #: Whether an element tends to zero along the numerical solution.
 Fades = Callable[[Element], bool]
-#: Roots are cleared and resultants taken only of polynomials with fewer terms than this.
-MAX_TERMS = 600
+#: Roots are cleared and resultants taken only where about this many terms or fewer are to be expected.
+MAX_TERMS = 4000
 
 
 def fading_factors(element: Element, fades: Fades) -> list[Element]:
-    factors = (Element(element.field, factor) for factor, _ in element.numerator.factor()[1])
+    factors = (Element(element.field, factor) for factor, _ in element.field.factored(element.numerator)[1])
     return [factor for factor in factors if fades(factor)]
 
 
@@ -30,36 +29,44 @@ def isolate(
     equations: Sequence[Element], unknowns: Sequence[Symbol], fades: Fades
 ) -> tuple[Symbol, Element] | None:
     """One unknown in terms of the others, from whichever equation gives it most simply."""
-    options = [
-        (max(degrees) // gcd(*degrees), gcd(*degrees), len(equation.numerator), unknown, parts)
-        for equation, unknown, parts in _as_polynomials(equations, unknowns, fades)
-        if any(degrees := [degree for degree, part in enumerate(parts) if part])
-    ]
-    for degree, step, _, unknown, parts in sorted(options, key=lambda option: option[:3]):
-        x = to_element(parts[0].field, unknown)
-        for root in _roots(parts[::step], step) if degree <= 2 else ():
-            if fades(x - root):
-                return unknown, root
+    for cleared in (False, True):
+        options = []
+        for equation, unknown, parts in _as_polynomials(equations, unknowns, fades, cleared):
+            step = gcd(*(degree for degree, part in enumerate(parts) if part))
+            options.append(
+                ((len(parts[::step]) - 1, step, len(equation.numerator)), equation, unknown, parts)
+            )
+        for (degree, step, _), equation, unknown, parts in sorted(options, key=lambda option: option[0]):
+            if degree <= 2 and not fades(partial(equation, unknown)):
+                x = to_element(equation.field, unknown)
+                if roots := [root for root in _roots(parts[::step], step) if fades(x - root)]:
+                    return unknown, roots[0]
     return None
 
 
 def _as_polynomials(
-    equations: Sequence[Element], unknowns: Sequence[Symbol], fades: Fades
+    equations: Sequence[Element], unknowns: Sequence[Symbol], fades: Fades, cleared: bool
 ) -> Iterator[tuple[Element, Symbol, list[Element]]]:
-    """The equations as polynomials in one unknown, of which the solution is a simple root."""
+    """The equations that are polynomials in an unknown, or that are so once they are `cleared` of roots."""
     for equation in (factor for each in equations for factor in fading_factors(each, fades)):
         field = equation.field
         for unknown in (each for each in unknowns if each in equation.symbols):
             (generator,) = to_element(field, unknown).generators
-            cleared = [equation]
-            if _hides(equation, generator) and len(equation.numerator) < MAX_TERMS:
-                cleared = fading_factors(
+            hiding = _hiding(equation, generator)
+            if not hiding:
+                candidates = [] if cleared else [equation]
+            elif (
+                cleared
+                and all(g.degree for g in hiding)
+                and len(equation.numerator) << 2 * len(hiding) < MAX_TERMS
+            ):
+                candidates = fading_factors(
                     Element(field, field.rationalised(equation.numerator, unknown)[1]), fades
                 )
-            for each in cleared:
-                if not _hides(each, generator) and not fades(
-                    Element(field, each.numerator.derivative(generator.index))
-                ):
+            else:
+                continue
+            for each in candidates:
+                if generator in each.generators and not _hiding(each, generator):
                     yield (
                         each,
                         unknown,
@@ -67,9 +74,11 @@ def _as_polynomials(
                     )
 
 
-def _hides(element: Element, unknown: Generator) -> bool:
-    """Whether the unknown stands under a root or in a function."""
-    return any(other is not unknown and other.symbols >= unknown.symbols for other in element.generators)
+def _hiding(element: Element, unknown: Generator) -> list[Generator]:
+    """The roots and functions in which the unknown stands."""
+    return [
+        other for other in element.generators if other is not unknown and other.symbols >= unknown.symbols
+    ]
 
 
 def _roots(parts: list[Element], step: int) -> Iterator[Element]:
@@ -94,25 +103,33 @@ def _real_root(value: Element, degree: int, side: int) -> Element | None:
     return None if sign(radicand, strict=False) == -1 else power(radicand, Fraction(1, degree)) * side
 
 
-def solve(
-    equations: Sequence[Element], unknowns: Sequence[Symbol], fades: Fades
-) -> tuple[dict[Symbol, Expr], list[Element]]:
-    """The unknowns that have closed forms, in terms of those that have none, and the equations for those."""
-    solved: dict[Symbol, Any] = {}
+def solve(equations: Sequence[Element], unknowns: Sequence[Symbol], fades: Fades) -> dict[Symbol, Expr]:
+    """The unknowns that have closed forms, found by elimination."""
+    solved: dict[Symbol, Expr] = {}
     left = list(equations)
-    while rest := [unknown for unknown in unknowns if unknown not in solved]:
+    while (rest := [u for u in unknowns if u not in solved]) and all(
+        len(e.numerator) < MAX_TERMS for e in left
+    ):
         found = isolate(left, rest, fades) or isolate(list(_resultants(left, rest, fades)), rest, fades)
         if found is None:
             break
         value = {found[0]: to_expression(found[1])}
         solved = {unknown: substitute(known, value) for unknown, known in solved.items()} | value
-        numerators = (Element(each.field, each.numerator) for each in left)
-        left = [moved for each in numerators if (moved := substituted(each, value))]
-    return solved, [factor for each in left for factor in fading_factors(each, fades)[:1]]
+        left = reduced(left, value)
+    return {unknown: value for unknown, value in solved.items() if not {*free_symbols(value)} & {*unknowns}}
+
+
+def reduced(equations: Sequence[Element], values: Mapping[Symbol, Expr]) -> list[Element]:
+    """The equations that remain once some unknowns have their values."""
+    return [
+        moved for each in equations if (moved := substituted(Element(each.field, each.numerator), values))
+    ]
 
 
 def _resultants(equations: Sequence[Element], unknowns: Sequence[Symbol], fades: Fades) -> Iterator[Element]:
-    polynomials = list(_as_polynomials(equations, unknowns, fades))
+    polynomials = [
+        each for cleared in (False, True) for each in _as_polynomials(equations, unknowns, fades, cleared)
+    ]
     for (first, unknown, _), (second, other, _) in combinations(polynomials, 2):
         if unknown == other and len(first.numerator) * len(second.numerator) < MAX_TERMS:
             (generator,) = to_element(first.field, unknown).generators

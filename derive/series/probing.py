@@ -1,6 +1,9 @@
 """Numerical values of exact coefficients, to notice a zero that the algebra cannot prove."""
 
 from collections.abc import Mapping
+from functools import reduce
+from itertools import accumulate, repeat
+from operator import mul
 from typing import Any
 
 from mpmath import mp, mpf
@@ -26,13 +29,21 @@ class Probe:
                 value /= self._polynomial(element, factor) ** power
             return value
 
+    def sign(self, element: Element) -> int | None:
+        return int(mp.sign(mp.re(self.value(element)))) or None
+
     def _polynomial(self, owner: Element, polynomial: Polynomial) -> Any:
-        values = [(g.index, self._generator(g)) for g in owner.field.generators_of(polynomial)]
+        degrees, powers = polynomial.degrees(), []
+        for generator in owner.field.generators_of(polynomial):
+            repeated = repeat(self._generator(generator), int(degrees[generator.index]))
+            powers.append((generator.index, list(accumulate(repeated, mul, initial=mpf(1)))))
         terms = [
-            mp.fprod(value ** int(exponents[index]) for index, value in values if exponents[index])
-            * int(coefficient.p)
-            / int(coefficient.q)
-            for exponents, coefficient in polynomial.terms()
+            reduce(
+                mul,
+                (table[exponents[n]] for n, table in powers if exponents[n]),
+                mpf(int(number.p)) / int(number.q),
+            )
+            for exponents, number in polynomial.terms()
         ]
         total = mp.fsum(terms)
         return (

@@ -64,8 +64,8 @@ def command(
     click.echo(
         json.dumps(series.json()) if style == "json" else series.latex() if style == "latex" else series
     )
-    for line in series.confirmation():
-        click.echo(line, err=style != "text")
+    if series.rates:
+        click.echo(series.confirmation(), err=style != "text")
     if plot:
         series.plot(plot)
         click.echo(f"wrote {plot}", err=True)

@@ -8,7 +8,7 @@ other relations. Denominators stay factored, and are cleared of roots only where
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
 from itertools import zip_longest
 from typing import Any, TypeVar
 
@@ -17,7 +17,7 @@ from flint.utils.flint_exceptions import DomainError
 from sympy import Expr, Symbol
 
 from derive.core.domains import Domain, Domains
-from derive.core.errors import InputError
+from derive.core.errors import DeriveError, InputError
 
 Polynomial = Any  # fmpq_mpoly
 #: The power of each of a field's factors, with no trailing zeros.
@@ -25,8 +25,11 @@ Powers = tuple[int, ...]
 Result = TypeVar("Result")
 
 CAPACITIES = (16, 48, 192, 768)
+MAX_TERMS = 200_000
 #: A denominator with more distinct roots than this is never multiplied by its conjugates.
 MAX_CONJUGATED_ROOTS = 2
+#: Longer polynomials are factored over the rationals only.
+MAX_SPLIT_TERMS = 120
 
 
 @dataclass(eq=False)
@@ -62,9 +65,9 @@ class _Full(Exception):
     """The field has no room for another generator."""
 
 
-def with_field(domains: Domains, compute: Callable[["Field"], Result]) -> Result:
+def with_field(domains: Domains, compute: Callable[["Field"], Result], at_least: int = 0) -> Result:
     """`compute(field)`. FLINT fixes the number of variables in advance, and is faster with few."""
-    for capacity in CAPACITIES:
+    for capacity in (each for each in CAPACITIES if each >= at_least):
         try:
             return compute(Field(domains, capacity))
         except _Full:
@@ -81,7 +84,7 @@ class Field:
         #: What the modules of this package have worked out, each under keys of its own.
         self.known: dict[Any, Any] = {}
         self.signs: dict[tuple[str, bool], int | None] = {}
-        #: Asked first about the sign of every irreducible polynomial, where more is known than the domains say.
+        #: Asked first about the sign of each irreducible polynomial. It may know more than the domains.
         self.oracle: Callable[[Element], int | None] = lambda element: None
         self._relations: list[tuple[int, int, Polynomial]] = []
         self._factor_positions: dict[str, int] = {}
@@ -108,6 +111,8 @@ class Field:
         return [generator for generator in self.generators if degrees[generator.index] > 0]
 
     def reduced(self, polynomial: Polynomial) -> Polynomial:
+        if len(polynomial) > MAX_TERMS:
+            raise DeriveError(f"a formula grew past {MAX_TERMS} terms. Give some of its symbols values.")
         if self._relations and not polynomial.is_constant():
             degrees = polynomial.degrees()
             for index, degree, relation in self._relations:
@@ -186,11 +191,56 @@ class Field:
             quotient = self._divided(polynomial, known) if known.norm is not None else None
             if quotient is not None and quotient.total_degree() < polynomial.total_degree():
                 return self._over(position) * self.reciprocal(quotient)
-        content, factors = polynomial.factor()
+        content, factors = self.factored(polynomial)
         result = self.number(1 / content)
         for factor, power in factors:
             result *= self._irreducible_reciprocal(factor) ** power
         return result
+
+    def factored(self, polynomial: Polynomial) -> tuple[fmpq, list[tuple[Polynomial, int]]]:
+        """The content and the factors, over the roots of numbers too: FLINT takes √5 for a variable."""
+        content, rational = polynomial.factor()
+        found: dict[str, tuple[Polynomial, int]] = {}
+        for factor, power in rational:
+            parts = self._split(factor)
+            inner = [(fmpq(1), [(factor, 1)])] if parts is None else map(self.factored, parts)
+            for number, factors in inner:
+                content *= number**power
+                for each, count in factors:
+                    found[str(each)] = (each, int(count * power) + found.get(str(each), (None, 0))[1])
+        return content, list(found.values())
+
+    def _split(self, polynomial: Polynomial) -> tuple[Polynomial, Polynomial] | None:
+        """Its irrational leading coefficient, or its gcd with a factor of its norm (Trager), and the rest."""
+        generators = self.generators_of(polynomial) if len(polynomial) <= MAX_SPLIT_TERMS else []
+        roots, variables = ([g for g in generators if bool(g.degree) is kind] for kind in (True, False))
+        if not variables or not 0 < len(roots) <= 3 or any(root.symbols or root.opaque for root in roots):
+            return None
+        divisor = polynomial
+        for variable in variables:
+            divisor = coefficients(divisor, variable)[-1]
+        if divisor.is_constant():
+            norms = self.rationalised(polynomial)[1].factor()[1]
+            if sum(power for _, power in norms) < 2:
+                return None
+            divisor = self._gcd(polynomial, min((f for f, _ in norms), key=len), variables[0])
+            if not 0 < divisor.degrees()[variables[0].index] < polynomial.degrees()[variables[0].index]:
+                return None
+        conjugate, norm = self.rationalised(divisor)
+        quotient = self._divided(polynomial, Factor(divisor, conjugate, norm))
+        return None if quotient is None else (divisor, quotient)
+
+    def _gcd(self, first: Polynomial, second: Polynomial, variable: Generator) -> Polynomial:
+        """Euclid's algorithm in one variable, with each divisor's leading coefficient cleared of roots."""
+        while second:
+            second = self.reduced(second * self.rationalised(coefficients(second, variable)[-1])[0])
+            second /= reduce(fmpq_mpoly.gcd, coefficients(second, variable))
+            *lower, leading = coefficients(second, variable)
+            while len(parts := coefficients(first, variable)) > len(lower):
+                shift = variable.polynomial ** (len(parts) - len(lower) - 1)
+                first = self.reduced(first * leading - parts[-1] * shift * second)
+            first, second = second, first
+        return first
 
     def _irreducible_reciprocal(self, polynomial: Polynomial) -> "Element":
         generators = self.generators_of(polynomial)

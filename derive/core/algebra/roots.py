@@ -39,7 +39,7 @@ def positive_factors(element: Element, degree: int = 0) -> tuple[list[tuple[Elem
     Even powers of the others come out as far as a root of `degree` leaves them even.
     """
     field = element.field
-    content, factors = element.numerator.factor()
+    content, factors = field.factored(element.numerator)
     positive = [
         (field.number(prime), side * count)
         for part, side in ((abs(content.p), 1), (content.q, -1))

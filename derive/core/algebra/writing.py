@@ -151,15 +151,14 @@ def _collected(field: Field, polynomial: Polynomial, outside: _Product) -> _Prod
 
 
 def _shared(field: Field, terms: list[_Product]) -> _Product:
-    """The common factor, and every symbol in a denominator that is not also under a root."""
+    """The common factor, and every symbol in a denominator. A root comes out only if all terms have it."""
     top = reduce(gcd, (term.number.numerator for term in terms))
     shared = _unit(field, Fraction(top, reduce(lcm, (term.number.denominator for term in terms))))
     for base in {base: None for term in terms for base in term.powers}:
         powers = [term.powers.get(base, Fraction(0)) for term in terms]
-        if min(powers) > 0 or (base.is_Atom and all(power.denominator == 1 for power in powers)):
-            shared.powers[base] = min(powers)
-        elif max(powers) < 0:
-            shared.powers[base] = max(powers)
+        nearest = min(powers) if min(powers) > 0 or base.is_Atom else min(max(powers), Fraction(0))
+        same_root = all((power - nearest).denominator == 1 for power in powers)
+        shared.powers[base] = nearest if same_root else Fraction(int(nearest))
     if not any(term.logarithm - terms[0].logarithm for term in terms):
         shared.logarithm = terms[0].logarithm
     return shared
