@@ -1,0 +1,188 @@
+"""The free energy straight from its definition: brute-force minimisation, and quadrature of every level.
+
+It shares no formula with the derivation. The sphere's term comes from the determinant of the Parisi matrix,
+at a tiny n and a huge β.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from itertools import pairwise
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from mpmath import mp, mpf
+from scipy.integrate import quad
+from scipy.optimize import minimize_scalar
+from scipy.special import logsumexp
+from sympy import Symbol
+
+from codegen.check import CheckRow
+from codegen.function import compile_function
+from derive.replica.model import Perceptron
+from derive.replica.program import check_points, layouts
+from derive.replica.solver.windows import Array
+from derive.replica.symbols import Q, margin
+from derive.replica.theory import Theory
+
+Values = Mapping[str, Any]
+NODES, WEIGHTS = np.polynomial.legendre.leggauss(10)
+#: Fields are integrated over this range, in panels no wider than this.
+FIELD_RANGE, WIDEST = 24.0, 0.25
+STEP = 1e-3
+TOLERANCES = {"free_energy": 1e-9, "saddle_point_equations": 1e-6, "jacobian": 1e-6}
+ERROR_TOLERANCE = 1e-6
+
+
+class Definition:
+    """The free energy and the error rates of a model above capacity, at any order parameters."""
+
+    def __init__(self, model: Perceptron) -> None:
+        self.model, self.phase = model, model.cold_phases[0]
+        self.cost = compile_function((margin, *self._own), [model.cost.expression], "numpy")
+        self._table = lru_cache(maxsize=8)(self._tabulated)
+
+    @property
+    def _own(self) -> list[Symbol]:
+        return [Symbol("kappa"), *self.model.parameters]
+
+    def __call__(self, values: Values) -> dict[str, float]:
+        model, phase, scale = self.model, self.phase, 1 - values["m_i"] ** 2
+        norm = values["Q"] if model.self_overlap == Q else float(model.self_overlap)
+        overlaps = [values[each.name] for each in phase.overlaps]
+        variances = scale * np.diff([0, *overlaps, norm])
+        tilts = (
+            [values[each.name] * values["x"] for each in phase.blocks] if phase.contracted else [values["v"]]
+        )
+        own = tuple(values[each.name] for each in self._own)
+        nodes, weights, energy, error = self._table(scale * values["x"] if phase.contracted else 0, own)
+        for variance, tilt in zip(variances[:0:-1], tilts[::-1], strict=True):
+            centres, sizes = _panels(np.arange(-FIELD_RANGE, FIELD_RANGE, WIDEST), WIDEST)
+            exponent = (
+                np.log(weights) - (nodes - centres.reshape(-1, 1)) ** 2 / (2 * variance) - tilt * energy
+            )
+            total = logsumexp(exponent, axis=1)
+            energy = -(total - np.log(2 * np.pi * variance) / 2) / tilt
+            nodes, weights, error = centres.ravel(), sizes.ravel(), np.exp(exponent - total[:, None]) @ error
+        targets = np.array([[1], [-1]])
+        offset = values["theta"] if model.threshold else 0.0
+        chance = weights * np.exp(-((nodes + targets * offset) ** 2) / (2 * variances[0]))
+        chance *= (1 + targets * values["m_o"]) / 2 / np.sqrt(2 * np.pi * variances[0])
+        prior = self._listed(values, norm) if model.weights else _sphere(values["x"], overlaps, tilts)
+        (off, on), free_energy = chance @ error, values["alpha"] * (chance @ energy).sum() + prior
+        return {"free_energy": free_energy, "error_rate": on + off, "error_on": on, "error_off": off}
+
+    def _tabulated(self, x: float, own: tuple[float, ...]) -> tuple[Array, ...]:
+        """Nodes, weights, energies and errors, on panels that are halved until no kink or jump is left."""
+        starts, width, parts = np.arange(-FIELD_RANGE, FIELD_RANGE, WIDEST), WIDEST, []
+        probes = np.array([0, *(NODES + 1) / 2, 1])
+        ends = np.polynomial.legendre.legvander([-1, 1], 9) @ np.linalg.inv(
+            np.polynomial.legendre.legvander(NODES, 9)
+        )
+        while len(starts):
+            tables = np.array(self._minimum(starts[:, None] + width * probes, x, own))
+            misfit = abs(tables[..., 1:-1] @ ends.T - tables[..., [0, -1]]).max(axis=(0, 2))
+            smooth = misfit * width < 1e-13 * (1 + abs(tables[0]).max(axis=1))
+            parts.append([each[smooth].ravel() for each in (*_panels(starts, width), *tables[..., 1:-1])])
+            width /= 2
+            starts = np.concatenate([starts[~smooth], starts[~smooth] + width])
+        return tuple(np.concatenate(parts, axis=1))
+
+    def _minimum(self, field: Array, x: float, own: tuple[float, ...]) -> tuple[Array, Array]:
+        """min V(λ) + (λ − h)²/2x by a scan of each piece that narrows, and whether that λ is below κ."""
+        if not x:
+            return self.cost(field, *own)[0] + 0 * field, 1.0 * (field < own[0])
+        pieces = self.model.cost.pieces(dict(zip(self._own, own, strict=True)))
+        knots = [-40 * FIELD_RANGE, *(own[0] + piece.upper.at for piece in pieces[:-1]), 40 * FIELD_RANGE]
+        best, where = np.full_like(field, np.inf), np.zeros_like(field)
+        for lower, upper in pairwise(knots):
+            low, high = np.full((*field.shape, 1), lower + 1e-14), upper - 1e-14
+            for _ in range(14):
+                trial = np.clip(low + (high - low) * np.linspace(0, 1, 17), lower + 1e-14, upper - 1e-14)
+                energy = self.cost(trial, *own)[0] + (trial - field[..., None]) ** 2 / (2 * x)
+                least = np.take_along_axis(trial, energy.argmin(axis=-1)[..., None], -1)
+                reach = (high - low) / 16
+                low, high = np.maximum(least - reach, lower), np.minimum(least + reach, upper)
+            better = energy.min(axis=-1) < best
+            best, where = np.where(better, energy.min(axis=-1), best), np.where(better, least[..., 0], where)
+        return best, 1.0 * (where < own[0] - 1e-7)
+
+    def _listed(self, values: Values, norm: float) -> float:
+        weights = np.array([float(each) for each in self.model.weights])
+        stiffness = values["Q_hat"] if self.model.self_overlap == Q else 0.0
+        if self.phase.contracted:
+            mean = (
+                _normal_mean(lambda t: min(stiffness * weights**2 / 2 - t * weights)) - stiffness * norm / 2
+            )
+            return float(minimize_scalar(lambda root: values["x"] * root**2 / 2 + root * mean).fun)
+        site = _normal_mean(
+            lambda t: np.logaddexp.reduce(values["y"] * t * weights - stiffness * weights**2 / 2)
+        )
+        return ((norm - values["q0"]) * values["y"] ** 2 / 2 - stiffness * norm / 2 - site) / values["v"]
+
+
+def _panels(starts: Array, width: float) -> tuple[Array, Array]:
+    nodes = starts[:, None] + width * (NODES + 1) / 2
+    return nodes, width * WEIGHTS / 2 + 0 * nodes
+
+
+def _normal_mean(function: Callable[[float], float]) -> float:
+    def integrand(t: float) -> float:
+        return function(t) * np.exp(-t * t / 2) / np.sqrt(2 * np.pi)
+
+    return quad(integrand, -10, 10, points=[0], epsabs=1e-12, epsrel=1e-12, limit=1000)[0]
+
+
+def _sphere(x: float, overlaps: list[float], tilts: list[float]) -> float:
+    """−log det Q/2βn. Vectors that are constant on the blocks of size m_(l+1) and sum to zero on those of
+    size m_l share an eigenvalue; the constant vector has the last."""
+    with mp.workdps(100):
+        n, beta = mpf(10) ** -60, mpf(10) ** 25
+        sizes, steps = [n, *(tilt / beta for tilt in tilts), 1], np.diff([mpf(0), *overlaps, 1 - x / beta, 1])
+        counts = [1, *(n / inner - n / outer for outer, inner in pairwise(sizes))]
+        eigenvalues = [mp.fdot(sizes[level:], steps[level:]) for level in range(len(sizes))]
+        return float(-mp.fdot(counts, map(mp.log, eigenvalues)) / (2 * beta * n))
+
+
+def _slopes(function: Callable[[Values], Any], point: Values, names: Sequence[str]) -> Array:
+    """Central differences of fourth order."""
+
+    def slope(name: str) -> Any:
+        step = STEP * min(abs(point[name]) + 0.05, 0.3)
+        a, b, c, d = (function({**point, name: point[name] + k * step}) for k in (-2, -1, 1, 2))
+        return (a - d + 8 * (c - b)) / (12 * step)
+
+    return np.array([slope(name) for name in names])
+
+
+def check_definitions(model: Perceptron, module: ModuleType, seed: int) -> list[CheckRow]:
+    definition, errors = Definition(model), dict[str, list[float]]()
+    theories = {suffix: Theory(model, case) for case, suffix in layouts(model).items()}
+    for point in check_points(model, seed, extremes=False):
+        suffix = point["only"][0].removeprefix("free_energy")
+        names = [symbol.name for symbol in theories[suffix].order_parameters]
+        keywords = ("alpha", "kappa", "m_o", "m_i", *map(str, model.parameters), *names)
+
+        def computed(routine: str, values: Values) -> Any:
+            return getattr(module, routine + suffix)(**{name: values[name] for name in keywords})  # noqa: B023
+
+        expected: dict[str, Any] = definition(point)
+        expected["saddle_point_equations"] = _slopes(lambda at: definition(at)["free_energy"], point, names)
+        expected["jacobian"] = _slopes(lambda at: computed("saddle_point_equations", at), point, names)
+        for routine, value in expected.items():
+            gap = np.max(abs(computed(routine, point) - value)) / (1 + np.max(abs(value)))
+            errors.setdefault(routine, []).append(gap)
+    against = {
+        "jacobian": "differences of the equations",
+        "saddle_point_equations": "differences of the integral",
+    }
+    return [
+        CheckRow(
+            name,
+            against.get(name, "the defining integral"),
+            float(np.max(gaps)),
+            TOLERANCES.get(name, ERROR_TOLERANCE),
+            len(gaps),
+        )
+        for name, gaps in errors.items()
+    ]

@@ -1,0 +1,1 @@
+"""Saddle points in float64, from the parameters alone."""
