@@ -6,6 +6,7 @@ sharing, so the tree is exponentially larger.
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
+from math import prod
 
 from sympy import Add, Basic, DiracDelta, Expr, Function, Heaviside, Mul, S, Symbol, log, sign
 
@@ -34,6 +35,23 @@ def free_symbols(*expressions: Expr) -> tuple[Symbol, ...]:
         return frozenset().union(*map(free, node.args)) - set(getattr(node, "bound_symbols", ()))
 
     return tuple(sorted(frozenset().union(*map(free, expressions)), key=lambda symbol: symbol.name))
+
+
+def expanded_size(expression: Expr) -> float:
+    """A bound on the number of terms that multiplying the expression out would give."""
+
+    @cache
+    def size(node: Expr) -> float:
+        if node.is_Add or node.is_Mul:
+            sizes = [min(size(argument), 1e30) for argument in node.args]
+            return sum(sizes) if node.is_Add else prod(sizes)
+        return (
+            min(size(node.base), 1e6) ** min(abs(int(node.exp)), 40)
+            if node.is_Pow and node.exp.is_Rational
+            else 1
+        )
+
+    return size(expression)
 
 
 def rewrite(expression: Expr, rule: Callable[[Expr], Expr]) -> Expr:

@@ -10,7 +10,7 @@ from sympy import Add, Expr, Function, Heaviside, Matrix, Mul, S, Symbol, cos, e
 from sympy.utilities.iterables import connected_components
 
 from derive.core.algebra import is_zero, sign_of, tidy
-from derive.core.calculus import differentiate, jacobian, nodes, substitute
+from derive.core.calculus import differentiate, expanded_size, free_symbols, jacobian, nodes, substitute
 from derive.core.domains import REAL, Domains
 from derive.core.errors import InputError, NoSolution
 from derive.core.special import GaussianIntegral, orthant
@@ -70,8 +70,13 @@ class _Engine:
         """One tidy coefficient for each special function, under the weight that they share."""
         by_weight: dict[tuple[Expr, Expr], list[Expr]] = defaultdict(list)
         for (volume, exponent, special), coefficient in result.items():
-            by_weight[volume, exponent].append(self.tidy(coefficient) * special)
+            by_weight[volume, exponent].append(self._collected(coefficient) * special)
         return Add(*(Add(*parts) * exp(e) / self.tidy(sqrt(v)) for (v, e), parts in by_weight.items()))
+
+    def _collected(self, coefficient: Expr) -> Expr:
+        """High moments in many overlaps are far shorter nested, as Stein's lemma left them, than multiplied out."""
+        small = expanded_size(coefficient) < 5000 or len(free_symbols(coefficient)) <= 4
+        return self.tidy(coefficient) if small else coefficient
 
     def _closed(self, term: Term, measure: Measure) -> Result:
         if len(term.steps) > MAX_STEPS and len(set(term.steps)) > 1 or len(term.waves) > 2 * MAX_STEPS:

@@ -126,9 +126,10 @@ def settle(
         damping = mp.mnorm(slopes, 1) if damping is None else damping
         rows = mp.diag([1 / (mp.norm(slopes[n, :], 1) + damping) for n in range(size)])
         step = mp.lu_solve(rows * (damping * mp.eye(size) - slopes), rows * value)
-        last = mp.norm(step, mp.inf)
+        before, last = last, mp.norm(step, mp.inf)
         position += step / max(1, last)
-        if last < mpf(10) ** (-0.7 * digits) and not damping:
+        stalled = before / 2 < last < spacing
+        if not damping and (stalled or last < mpf(10) ** (-0.7 * digits)):
             return list(position), slopes
         negligible = damping < min(abs(slopes[n, n]) for n in range(size)) / 1000
         damping = 0 if negligible and last < 0.1 else damping / (2 if last > 1 else 30)

@@ -91,7 +91,7 @@ class Branch:
     def fastest(self, parameter: Symbol | None = None) -> tuple[list[Any], State]:
         """The place and the state at which the escape rate is greatest."""
         moved = {parameter: within(self.plateau.rule.domains[parameter], 0)} if parameter else {}
-        small = 1 / (10 * self.point[K] * max(1, self.point[T]))
+        small = 1 / (self.point[K] * max(1, self.point[T]))
         position = self.fixed_point({**self.point, **moved, eta: small})
         start = [position[self.spreads], *[mpf(0)] * bool(parameter)]
         position[self.spreads] = mp.log(small)

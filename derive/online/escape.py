@@ -50,7 +50,7 @@ def _implicit(plateau: Plateau, compute: Callable[[State], Any], value: Expr, *d
         branch = Branch(plateau, point)
         state = branch.state(branch.fixed_point(point), point)
         state[rate] = number = compute(state)
-        return _solution(plateau, "fixed point", state, unknowns, number, 0.7)
+        return _solution(plateau, "fixed point", state, unknowns, number, 0.5)
 
     regime = Regime(unknowns, (*plateau.equations(), *defining), value)
     parameters = tuple(s for s in free_symbols(*plateau.parameters, value, *defining) if s not in unknowns)
@@ -112,7 +112,7 @@ def optimum(plateau: Plateau, value: Symbol, parameter: Symbol | None = None) ->
             zip(multipliers, _multipliers(plateau, state), strict=True)
         )
         return _solution(
-            plateau, "maximum", state, (*moving, *multipliers), state[value], 0.7 if value == rate else 0.3
+            plateau, "maximum", state, (*moving, *multipliers), state[value], 0.5 if value == rate else 0.3
         )
 
     parameters = tuple(s for s in plateau.parameters if s not in moving)
