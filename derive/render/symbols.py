@@ -34,6 +34,8 @@ def name_latex(name: str) -> str:
 def _word(word: str) -> str:
     if word in GREEK or word in ("max", "min"):
         return f"\\{word}"
+    if word in ("inf", "infty"):
+        return r"\infty"
     if re.fullmatch("[A-Za-z]|[0-9]+", word):
         return word
     return rf"\mathrm{{{word}}}" if re.fullmatch("[A-Za-z0-9]+", word) else rf"\text{{{escape(word)}}}"

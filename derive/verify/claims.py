@@ -1,0 +1,110 @@
+"""A claim: two expressions that are said to be equal, exactly or in a limit."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from sympy import Expr, Symbol, oo
+
+from derive.core.calculus import free_symbols, nodes, substitute
+from derive.core.domains import REAL, Domains
+from derive.core.forms import ClosedForm, Form
+from derive.core.special import GaussianIntegral
+from derive.gaussian import Gaussian, average
+from derive.numeric.assigning import parameters_of
+from derive.series.limits import Limit, Setting, read_limits
+from derive.verify.latex.syntax import Sum
+from derive.verify.latex.tokens import Token, Unreadable
+from derive.verify.meaning import ROUNDED_DIGITS, Marker, Reader
+from derive.verify.scope import Notes, Scope
+from derive.verify.table import Table
+
+
+@dataclass(frozen=True)
+class Claim:
+    """Each quantity in `left` and `right` is a symbol, and `forms` says what it stands for."""
+
+    left: Expr
+    right: Expr
+    forms: Mapping[Symbol, Form]
+    #: For each form, all that it depends on, as the key of a cache.
+    keys: Mapping[Symbol, object]
+    setting: Setting
+    notes: Notes
+    limits: Sequence[Limit]
+    #: Parameters that the claim leaves out, and that were given their defaults.
+    defaults: Mapping[Symbol, Expr]
+    #: left − right, read again with a marker.
+    reread: Callable[[Marker], Expr]
+    #: The source from a token on.
+    quote: Callable[[Token], str]
+
+    def explicit(self, expression: Expr) -> Expr:
+        """With the closed forms written out."""
+        closed = {
+            symbol: form.expression for symbol, form in self.forms.items() if isinstance(form, ClosedForm)
+        }
+        return substitute(expression, closed)
+
+    @property
+    def parameters(self) -> tuple[Symbol, ...]:
+        others = {*self.forms, *self.notes.rounded, *self.notes.orders}
+        symbols = free_symbols(self.left, self.right, *_needed(self.forms), *self.setting.facts)
+        return tuple(symbol for symbol in symbols if symbol not in others)
+
+
+def read_claim(left: Sum, right: Sum, table: Table, branch: int, approximate: bool) -> Claim:
+    digits = 1 if approximate else ROUNDED_DIGITS
+
+    def sides(reader: Reader) -> list[Expr]:
+        return [closed(reader.sum(side, Scope()), table.setting.domains) for side in (left, right)]
+
+    def reread(marker: Marker) -> Expr:
+        first, second = sides(Reader(table, branch, digits, marker))
+        return first - second
+
+    reader = Reader(table, branch, digits)
+    expressions, notes = sides(reader), reader.notes
+    written = set(free_symbols(*expressions))
+    uses = {symbol: use for symbol, use in notes.uses.items() if symbol in written}
+    forms = {symbol: table.form(use, {}) for symbol, use in uses.items()}
+    needed = _needed(forms)
+    # A parameter that these quantities lack is free to be one of the author's auxiliary variables.
+    if forms and (own := {symbol for symbol in written - needed if table.may_define(symbol)}):
+        return read_claim(left, right, replace(table, shadowed=table.shadowed | own), branch, approximate)
+    if forms and notes.unknown:
+        cause = "this starts a symbol that is no parameter or quantity of the model, and is defined nowhere"
+        raise Unreadable(next(iter(notes.unknown.values())), cause)
+    infinite = {
+        name: value for name, value in table.given.items() if value in (oo, -oo) and name in needed | written
+    }
+    points = {str(name): point for name, point in (infinite | notes.limits).items()} | dict(
+        table.directive.limits
+    )
+    limits = read_limits(points) if points else []
+    mentioned = {*written, *table.given, *notes.seen, *(limit.symbol for limit in limits)}
+    defaults = {name: value for name, value in table.notation.defaults.items() if name in needed - mentioned}
+    if defaults:
+        forms = {symbol: table.form(use, defaults) for symbol, use in uses.items()}
+    keys = {symbol: (table.notation.fingerprint, use, table.given, defaults) for symbol, use in uses.items()}
+    first, second = expressions
+    return Claim(
+        first, second, forms, keys, table.setting, notes, limits, defaults, reread, table.formula.quote
+    )
+
+
+def _needed(forms: Mapping[Symbol, Form]) -> set[Symbol]:
+    return {symbol for form in forms.values() for symbol in parameters_of(form)}
+
+
+def closed(expression: Expr, domains: Domains) -> Expr:
+    """With its Gaussian integrals done, as far as they can be. Those directly nested are done together."""
+    if not any(isinstance(node, GaussianIntegral) for node in nodes(expression)):
+        return expression
+    variables = []
+    while isinstance(expression, GaussianIntegral):
+        variables.append(expression.variable)
+        expression = expression.integrand
+    if not variables:
+        return expression.func(*(closed(argument, domains) for argument in expression.args))
+    inner = domains.extended(dict.fromkeys(variables, REAL))
+    return average(closed(expression, inner), Gaussian(variables), inner)

@@ -1,0 +1,1 @@
+"""From a LaTeX or Markdown file to the syntax of its equations. Nothing here knows a model."""

@@ -1,0 +1,68 @@
+"""Generic points at which both sides of a claim are defined."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from math import isfinite
+from random import Random
+
+from sympy import Expr, Rational, S, Symbol, oo
+
+from codegen.function import compile_function
+from derive.core.calculus import free_symbols
+from derive.core.domains import Domain
+from derive.core.forms import Point
+from derive.series.limits import Setting
+
+Values = dict[Symbol, Expr]
+
+#: The size of each point. A formula may hold in one regime only, so two of them lie far out.
+SCALES = (S.One, S.One, S(7), Rational(1, 7))
+ATTEMPTS = 60
+
+
+def candidates(symbols: Sequence[Symbol], setting: Setting, scale: Expr, seed: int) -> Iterator[Values]:
+    """Points of about that size. The same claim always gets the same ones."""
+    random = Random(seed)
+    for _ in range(ATTEMPTS if symbols else 1):
+        point = {symbol: _sample(setting.domains[symbol], scale, random) for symbol in symbols}
+        if setting.admits(point):
+            yield point
+
+
+def _sample(domain: Domain, scale: Expr, random: Random) -> Expr:
+    """A short decimal, so that a counterexample is easy to type."""
+    value = domain.sample(random)
+    if domain.integer:
+        return value
+    if domain.lower == -oo and domain.upper == oo:
+        # Overlaps and correlations are real, and most likely physical when small.
+        value *= min(scale, 3) / 3
+    elif -oo in (domain.lower, -domain.upper):
+        bound = domain.upper if domain.lower == -oo else domain.lower
+        value = bound + (value - bound) * scale
+    short = Rational(f"{float(value):.3g}")
+    return short if short in domain and short.q > 2 else value
+
+
+class Screen:
+    """Tells quickly, in floats, whether every root, logarithm and arcsine in an expression is real."""
+
+    def __init__(self, *expressions: Expr) -> None:
+        self.symbols = free_symbols(*expressions)
+        self.function = compile_function(self.symbols, expressions, "math")
+
+    def values(self, point: Point) -> tuple[float, ...]:
+        return self.function(*(float(point[symbol]) for symbol in self.symbols))
+
+    def admits(self, point: Point) -> bool:
+        try:
+            return all(isinstance(value, float | int) and isfinite(value) for value in self.values(point))
+        except ArithmeticError:
+            return False
+
+
+def shown(point: Mapping[Symbol, Expr]) -> dict[str, str]:
+    """As they would be typed on the command line."""
+    return {
+        str(name): f"{float(value):g}" if Rational(f"{float(value):g}") == value else str(value)
+        for name, value in point.items()
+    }
