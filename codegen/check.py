@@ -41,7 +41,10 @@ class CheckRow:
 
 
 def compare(program: Program, module: ModuleType, points: Sequence[Mapping[str, Any]]) -> list[CheckRow]:
-    """A row for each output. A function's error is relative to its value, a sum's to its terms' magnitudes."""
+    """A row for each output. A function's error is relative to its value, a sum's to its terms' magnitudes.
+
+    A point holds keywords. Under the key "only" it may name the routines that are defined there.
+    """
     return [
         row for routine in program.routines for row in _rows(routine, getattr(module, routine.name), points)
     ]
@@ -50,6 +53,7 @@ def compare(program: Program, module: ModuleType, points: Sequence[Mapping[str, 
 def _rows(
     routine: Routine, function: Callable[..., Any], points: Sequence[Mapping[str, Any]]
 ) -> Iterator[CheckRow]:
+    points = [point for point in points if routine.name in point.get("only", [routine.name])]
     precise = dimension(*(output.expression for output in routine.outputs)) < 2
     single = bool(routine.stacked) or len(routine.outputs) == 1
     subjects = [routine.name] if single else [f"{routine.name}: {output.name}" for output in routine.outputs]
@@ -72,7 +76,7 @@ def _rows(
 
 def _errors(computed: Sequence[Any], exact: Sequence[Any]) -> list[float]:
     def error(number: float, reference: Any) -> float:
-        return float(abs(reference.value - float(number)) / max(reference.size, 1e-290))
+        return float(abs(reference.value - float(number))) / max(float(reference.size), 1e-290)
 
     return [
         np.max([error(*pair) for pair in zip(np.ravel(numbers), np.ravel(references), strict=True)])

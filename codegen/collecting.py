@@ -1,92 +1,61 @@
-"""Polynomials collected by their innermost index, so that coefficients are computed in outer loops."""
+"""Polynomials collected by loop level, so that coefficients are computed in outer loops.
 
-from collections.abc import Callable
-from functools import cache
+A polynomial is grouped by its monomials in the innermost variables. Each coefficient is factored, and each
+factor collected in turn. Outside all sums this becomes Horner's scheme.
+"""
 
-from sympy import Add, Expr, Indexed, Mul, S
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from functools import reduce
 
-from codegen.indices import ENTRY, INNER, Index, index_finder
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
-MAX_MONOMIALS = 64
+from codegen.graph import Graph, Node
+from codegen.indices import ENTRY
 
-#: Coefficients by monomial.
-Terms = dict[Expr, Expr]
-
-
-class _TooLarge(Exception):
-    pass
-
-
-def collector(cost: Callable[[Expr], tuple[int, ...]]) -> Callable[[Expr], Expr]:
-    """A function that rewrites each sum and product in the cheapest of a few equal forms."""
-    indices = index_finder()
-
-    def summed(node: Expr) -> frozenset[Index]:
-        return frozenset(index for index in indices(node) if index.depth > ENTRY)
-
-    @cache
-    def collect(node: Expr) -> Expr:
-        if isinstance(node, Indexed) or not node.args:
-            return node
-        arguments = tuple(map(collect, node.args))
-        forms = [node if arguments == node.args else node.func(*arguments)]
-        if summed(node) and (node.is_Add or node.is_Mul):
-            for deep in (False, True):
-                try:
-                    forms.append(separated(node, deep))
-                except _TooLarge:
-                    break
-        return min(dict.fromkeys(forms), key=cost) if len(set(forms)) > 1 else forms[0]
-
-    def separated(node: Expr, deep: bool) -> Expr:
-        """Σ coefficient · monomial. Unless `deep`, sums that lack the outer index count as variables."""
-        innermost = max(summed(node), key=lambda index: index.depth)
-
-        def opens(part: Expr) -> bool:
-            return deep or summed(part) == summed(node)
-
-        kept = S.One
-        if node.is_Mul:  # only its outer factors move into its one sum
-            moving = [factor for factor in node.args if factor.is_Add and summed(factor) == summed(node)]
-            if len(moving) != 1 or innermost.depth != INNER or len(summed(node)) < 2:
-                raise _TooLarge
-            outer = [f for f in node.args if innermost not in indices(f) and not _is_mask(f)]
-            kept = Mul(*(collect(f) for f in node.args if f not in outer and f not in moving))
-            terms = {monomial: Mul(c, *outer) for monomial, c in split(moving[0], innermost, opens).items()}
-        else:
-            terms = split(node, innermost, opens)
-        return kept * Add(*(collect(coefficient) * monomial for monomial, coefficient in terms.items()))
-
-    def split(node: Expr, index: Index, opens: Callable[[Expr], bool]) -> Terms:
-        if index not in indices(node):
-            return {S.One: node}
-        if node.is_Add and opens(node):
-            return _merged([item for term in node.args for item in split(term, index, opens).items()])
-        if node.is_Mul and not any(map(_is_mask, node.args)):
-            factors = node.args
-        elif node.is_Pow and node.base.is_Add and node.exp == 2 and opens(node):
-            factors = (node.base, node.base)
-        elif node.is_Mul:
-            return {Mul(*map(collect, node.args)): S.One}
-        else:
-            return {collect(node): S.One}
-        product: Terms = {S.One: S.One}
-        for factor in factors:
-            terms = split(factor, index, opens).items()
-            product = _merged([(m * n, a * b) for m, a in product.items() for n, b in terms])
-        return product
-
-    return collect
+#: A coefficient, and the power of each variable.
+Term = tuple[Fraction, dict[Node, int]]
 
 
-def _is_mask(factor: Expr) -> bool:
-    return factor.is_Function and isinstance(factor.args[0], Index)
+def collected(graph: Graph, terms: Sequence[Term], level: Callable[[Node], tuple[int, ...]]) -> Node:
+    variables = sorted({node for _, powers in terms for node in powers}, key=lambda n: (level(n), n.serial))
+    ring = fmpq_mpoly_ctx.get(("v", len(variables)))
+    coefficients: dict[tuple[int, ...], fmpq] = {}
+    for coefficient, powers in terms:
+        monomial = tuple(powers.get(node, 0) for node in variables)
+        coefficients[monomial] = coefficients.get(monomial, 0) + fmpq(*coefficient.as_integer_ratio())
+    depths = [max(level(node), default=0) for node in variables]
+    known: dict[str, Node] = {}
+
+    def product(nodes: list[Node]) -> Node:
+        return reduce(graph.multiply, sorted(nodes, key=level), graph.one)
+
+    def factored(polynomial: fmpq_mpoly, others: list[Node]) -> Node:
+        content, factors = polynomial.factor()
+        nodes = [graph.power(grouped(factor), int(power)) for factor, power in factors]
+        value = product([graph.number(abs(Fraction(int(content.p), int(content.q)))), *nodes, *others])
+        return graph.negate(value) if content < 0 else value
+
+    def grouped(polynomial: fmpq_mpoly) -> Node:
+        if (key := str(polynomial)) not in known:
+            present = [n for n, degree in enumerate(polynomial.degrees()) if degree]
+            last = present[-1]
+            chosen = [n for n in present if depths[n] == depths[last]] if depths[last] > ENTRY else [last]
+            parts = [
+                factored(ring.from_dict(rest), [product([*map(graph.power, (variables[n] for n in chosen), powers)])])
+                for powers, rest in _by_monomial(polynomial, chosen).items()
+            ]
+            known[key] = reduce(graph.add, sorted(parts, key=level))
+        return known[key]
+
+    return factored(ring.from_dict(coefficients), [])
 
 
-def _merged(terms: list[tuple[Expr, Expr]]) -> Terms:
-    gathered: dict[Expr, list[Expr]] = {}
-    for monomial, coefficient in terms:
-        gathered.setdefault(monomial, []).append(coefficient)
-    if len(gathered) > MAX_MONOMIALS:
-        raise _TooLarge
-    return {monomial: Add(*coefficients) for monomial, coefficients in gathered.items()}
+def _by_monomial(polynomial: fmpq_mpoly, chosen: list[int]) -> dict[tuple[int, ...], dict[tuple[int, ...], fmpq]]:
+    groups: dict[tuple[int, ...], dict[tuple[int, ...], fmpq]] = {}
+    for monomial, coefficient in polynomial.terms():
+        rest = list(monomial)
+        for n in chosen:
+            rest[n] = 0
+        groups.setdefault(tuple(int(monomial[n]) for n in chosen), {})[tuple(rest)] = coefficient
+    return groups

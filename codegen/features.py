@@ -22,7 +22,7 @@ def features(graph: Graph, integrands: tuple[Node, ...], variable: Symbol) -> tu
     for root in roots:
         for node in walk([root], lambda node: variable in node.free):
             if node.op == "quadrature" and variable in node.free and node.label.variable.label not in moving:
-                roots.extend(node.label.integrands)
+                roots.extend(node.label.results)
                 moving.add(node.label.variable.label)
     polynomials: dict[Node, Polynomial | None] = {}
     layers: dict[Polynomial | None, None] = {}

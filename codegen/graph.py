@@ -12,16 +12,17 @@ COMPARISONS = ("<", "<=", "==", "!=")
 class Node:
     """`op` applied to `args`. `free` holds the symbols that the value depends on.
 
-    | op                           | label                  | args                                     |
-    | symbol, number, constant     | Symbol, Fraction, name |                                          |
-    | + - * / neg < <= == != & \\| |                        | the operands                             |
-    | call                         | the function's name    | its arguments                            |
-    | where                        |                        | condition, value if true, value if false |
-    | tuple, item                  | for item, the position | the members; the tuple                   |
-    | quadrature                   | a Quadrature           | tuples of its inputs, layers and kinks   |
-    | load                         | whether symmetric      | the array, then its indices              |
-    | sum                          | a Loop                 | the summand                              |
-    | transpose                    |                        | a table over an inner index, an outer one |
+    op                          label                   args
+    symbol, number, constant    Symbol, Fraction, name
+    + - * / neg < <= == != & |                          the operands
+    call                        the function's name     its arguments
+    where                                               condition, value if true, value if false
+    tuple, item                 for item, the position  the members; the tuple
+    quadrature                  a Quadrature            tuples of its inputs, layers and kinks
+    load                        whether symmetric       the array, then its indices
+    masked                      a Scope                 condition, tuple of inputs
+    sum                         a Loop                  the summand
+    transpose                                           a table over an inner index, the outer index
     """
 
     op: str
@@ -32,14 +33,19 @@ class Node:
 
 
 @dataclass(frozen=True)
-class Quadrature:
-    """Integrals over one variable. `depth` counts the integrals nested with them."""
+class Scope:
+    """`results` as a function of the nodes `parameters`. The node with this label supplies their values."""
+
+    parameters: tuple[Node, ...]
+    results: tuple[Node, ...]
+
+
+@dataclass(frozen=True)
+class Quadrature(Scope):
+    """The results, integrated over one variable. `depth` counts the integrals nested with them."""
 
     name: str
     variable: Node
-    integrands: tuple[Node, ...]
-    #: The nodes in the integrands that stand for the inputs.
-    parameters: tuple[Node, ...]
     depth: int
 
 

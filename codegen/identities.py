@@ -11,6 +11,7 @@ from typing import Any
 from codegen.graph import Graph, Node, walk
 
 PRIME = 2**127 - 1
+ODD = ("erf", "asin", "atan", "sin", "tan", "sinh", "tanh", "sign")
 
 
 class IdentifyingGraph(Graph):
@@ -18,6 +19,7 @@ class IdentifyingGraph(Graph):
         self._random = Random(0)
         self._values: dict[Node, int] = {}
         self._first: dict[tuple[int, frozenset[Any]], Node] = {}
+        self._odd: dict[tuple[str, int], int] = {}
         super().__init__()
 
     def node(self, op: str, *args: Node, label: Any = None, binds: Iterable[Any] = ()) -> Node:
@@ -40,6 +42,9 @@ class IdentifyingGraph(Graph):
                 return a * b
             case "/", [a, b] if b:
                 return a * pow(b, -1, PRIME)
+            case "call", [a] if node.label in ODD:
+                value = self._odd.setdefault((node.label, min(a, PRIME - a)), self._random.randrange(PRIME))
+                return value if 2 * a < PRIME else -value
         return self._random.randrange(PRIME)
 
     def substitute(self, root: Node, old: Node, new: Node) -> Node:

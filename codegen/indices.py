@@ -1,12 +1,12 @@
-"""Sums over indices, brought to one form: fixed names, no nesting, invariant factors outside."""
+"""The indices of emitted code, and sums brought to one form: not nested, with invariant factors outside."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 
-from sympy import Add, Basic, Expr, Indexed, KroneckerDelta, Mul, S, Sum, Symbol
+from sympy import Add, Basic, Expr, KroneckerDelta, Mul, Sum, Symbol
 
 from codegen.library import Unsupported
-from codegen.program import Distinct
 
 #: The depths of loops: over an output's entries, then the outer and the inner index of a sum.
 ENTRY, OUTER, INNER = 1, 2, 3
@@ -32,87 +32,75 @@ class Index(Symbol):
         return self.name[2:]
 
 
-class Total(Expr):
-    """Σ args[0] over the indices that follow it: an inner one, or an outer and an inner one."""
+@dataclass(frozen=True)
+class PlainSum:
+    """Π outside · Σ Π inside, over no index, an inner one, or an outer and an inner one.
 
-    is_commutative = True
+    `names` says which index of the emitted code each of the program's indices stands for.
+    """
 
-
-def index_finder() -> Callable[[Basic], frozenset[Index]]:
-    """A function that gives the free indices of an expression, and remembers them."""
-
-    @cache
-    def indices(node: Basic) -> frozenset[Index]:
-        if isinstance(node, Index):
-            return frozenset([node])
-        found = frozenset().union(*map(indices, node.args))
-        return found.difference(node.args[1:]) if isinstance(node, Total) else found
-
-    return indices
+    outside: tuple[Expr, ...]
+    inside: tuple[Expr, ...]
+    indices: tuple[Index, ...]
+    names: Mapping[Symbol, Index]
 
 
-def renamed(expression: Expr, names: Mapping[Symbol, Symbol]) -> Expr:
-    @cache
-    def visit(node: Basic) -> Basic:
-        arguments = tuple(map(visit, node.args))
-        return names.get(node, node) if arguments == node.args else node.func(*arguments)
-
-    return visit(expression)
+@lru_cache(maxsize=2**16)
+def symbols_in(node: Basic) -> frozenset[Basic]:
+    """The symbols in an expression, and the classes Sum and KroneckerDelta if it holds one."""
+    own = [node] if isinstance(node, Symbol) else [type(node)] * isinstance(node, Sum | KroneckerDelta)
+    return frozenset(own).union(*map(symbols_in, node.args))
 
 
-def with_totals(expression: Expr, entry: Sequence[Symbol], rearrange: bool) -> Expr:
-    """The expression with every Sum as Totals. With `rearrange`, sums that a δ picks one term from are gone."""
+def plain_sums(total: Sum, names: Mapping[Symbol, Index], use_deltas: bool) -> Iterator[PlainSum]:
+    """The parts of a sum. With `use_deltas`, a δ picks its one term, and there is no loop for it."""
+    for factors, sizes in _flattened((total,), {}, {Sum, KroneckerDelta} if use_deltas else {Sum}):
+        same = _tied(factors, sizes) if use_deltas else {}
+        factors = [f for f in factors if not (isinstance(f, KroneckerDelta) and _is_tied(f, same))]
+        loops = sorted((index for index in sizes if index not in same), key=lambda i: (sizes[i].name, i.name))
+        moving = {index for index in sizes if same.get(index, index) in loops}
+        inside = tuple(factor for factor in factors if moving & symbols_in(factor))
+        used = {same.get(index, index) for index in moving if any(index in symbols_in(f) for f in inside)}
+        outside = (*(f for f in factors if f not in inside), *(sizes[i] for i in loops if i not in used))
+        loops = [index for index in loops if index in used]
+        if len(loops) > 2 or any(Sum in symbols_in(factor) for factor in factors):
+            raise Unsupported("sums may nest two deep, and not inside a function.")
+        depths = (OUTER, INNER)[2 - len(loops) :]
+        new = {index: Index.of_sum(depth, sizes[index]) for index, depth in zip(loops, depths, strict=True)}
+        known = {**names, **new}
+        known |= {index: known[other] for index, other in same.items() if other in known}
+        yield PlainSum(outside, inside, tuple(new.values()), known)
 
-    @cache
-    def visit(node: Expr) -> Expr:
-        if isinstance(node, Sum):
-            return _total(node.function, node.limits, rearrange)
-        arguments = node.args if isinstance(node, Indexed) else tuple(map(visit, node.args))
-        return node if arguments == node.args else node.func(*arguments)
 
-    return renamed(visit(expression), {index: Index.of_entry(axis) for axis, index in enumerate(entry)})
-
-
-def _total(body: Expr, limits: Sequence[Sequence[Expr]], rearrange: bool) -> Expr:
-    if any(low != 1 or not size.is_Symbol for _, low, size in limits):
-        raise Unsupported("a sum must run from 1 to a size.")
-    factors, bound = Mul.make_args(body), [index for index, _, _ in limits]
-    if not limits:
-        return with_totals(body, (), rearrange)
-    for factor in factors:
+def _flattened(
+    factors: Sequence[Expr], sizes: dict[Symbol, Symbol], opened: set[type]
+) -> Iterator[tuple[Sequence[Expr], dict[Symbol, Symbol]]]:
+    """Products under one sum each. Terms that hold an `opened` class are split from the others."""
+    for n, factor in enumerate(factors):
+        others = (*factors[:n], *factors[n + 1 :])
         if isinstance(factor, Sum):
-            return _total(_without(factors, factor) * factor.function, [*factor.limits, *limits], rearrange)
-        if factor.is_Add and factor.has(Sum, *[KroneckerDelta] * (rearrange and len(factors) == 1)):
-            special = [term for term in factor.args if term.has(Sum, KroneckerDelta)]
-            parts = [*special, Add(*(term for term in factor.args if term not in special))]
-            return Add(*(_total(_without(factors, factor) * part, limits, rearrange) for part in parts))
-        if rearrange and isinstance(factor, KroneckerDelta):
-            for index, other in (factor.args, factor.args[::-1]):
-                if index in bound:
-                    rest = [limit for limit in limits if limit[0] != index]
-                    return _total(_picked(_without(factors, factor), index, other), rest, rearrange)
-    outside = [factor for factor in factors if not factor.has(*bound)]
-    if outside and body != 1:
-        return Mul(*outside) * _total(_without(factors, *outside), limits, rearrange)
-    if idle := [limit for limit in limits if not body.has(limit[0])]:
-        return idle[0][2] * _total(body, [limit for limit in limits if limit is not idle[0]], rearrange)
-    if len(limits) > 2 or body.has(Sum):
-        raise Unsupported("sums may nest two deep, and not inside a function.")
-    ordered = sorted(limits, key=lambda limit: limit[2].name, reverse=True)
-    names = {
-        index: Index.of_sum(depth, size)
-        for depth, (index, _, size) in zip((INNER, OUTER), ordered, strict=False)
-    }
-    return Total(renamed(body, names), *reversed(names.values()))
+            if any(low != 1 or not size.is_Symbol or index in sizes for index, low, size in factor.limits):
+                raise Unsupported("a sum must run from 1 to a size, over an index of its own.")
+            inner = {index: size for index, _, size in factor.limits}
+            yield from _flattened((*others, *Mul.make_args(factor.function)), sizes | inner, opened)
+            return
+        if factor.is_Add and (special := [term for term in factor.args if opened & symbols_in(term)]):
+            for part in (*special, Add(*(term for term in factor.args if term not in special))):
+                if part != 0:
+                    yield from _flattened((*others, *Mul.make_args(part)), sizes, opened)
+            return
+    yield factors, sizes
 
 
-def _without(factors: Sequence[Expr], *dropped: Expr) -> Expr:
-    return Mul(*(factor for factor in factors if factor not in dropped))
+def _tied(factors: Sequence[Expr], sizes: Mapping[Symbol, Symbol]) -> dict[Symbol, Symbol]:
+    """For each summed index that a δ fixes, the index that it equals."""
+    same: dict[Symbol, Symbol] = {}
+    for delta in (factor for factor in factors if isinstance(factor, KroneckerDelta)):
+        kept, gone = sorted((same.get(index, index) for index in delta.args), key=lambda index: index in sizes)
+        if gone in sizes and gone != kept:
+            same = {index: kept if other == gone else other for index, other in same.items()} | {gone: kept}
+    return same
 
 
-def _picked(body: Expr, index: Symbol, other: Symbol) -> Expr:
-    """The term of a sum at index = other. A mask that this makes 0 hides factors that may be undefined."""
-    masks = [factor for factor in Mul.make_args(body) if isinstance(factor, Distinct)]
-    return (
-        S.Zero if any({index, other} <= set(mask.args) for mask in masks) else renamed(body, {index: other})
-    )
+def _is_tied(delta: Expr, same: Mapping[Symbol, Symbol]) -> bool:
+    return len({same.get(index, index) for index in delta.args}) == 1

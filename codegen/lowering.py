@@ -32,6 +32,7 @@ class Lowering:
         self.rules = rules
         self._depths: dict[Symbol, int] = {}
         self._lowered: dict[Basic, Node] = {}
+        self._levels: dict[frozenset[Symbol], tuple[int, ...]] = {}
         self._nesting = 0
 
     def lower_all(self, expressions: Sequence[Expr]) -> list[Node]:
@@ -63,7 +64,9 @@ class Lowering:
 
     def level(self, node: Node) -> tuple[int, ...]:
         """Sorts nodes by how often they change: constants first, the innermost variable last."""
-        return tuple(sorted({self.depth(symbol) for symbol in node.free}, reverse=True))
+        if node.free not in self._levels:
+            self._levels[node.free] = tuple(sorted(set(map(self.depth, node.free)), reverse=True))
+        return self._levels[node.free]
 
     def _outermost_integrals(self, expressions: Iterable[Basic]) -> list[Expr]:
         found, seen, stack = [], set(), list(expressions)[::-1]
@@ -80,6 +83,7 @@ class Lowering:
     def _integrate(self, group: Sequence[Expr]) -> None:
         variable = group[0].variable
         self._depths.setdefault(variable, max(self._depths.values(), default=0) + 1)
+        self._levels.clear()
         self._nesting += 1
         integrands = tuple(self.lower_all([integral.integrand for integral in group]))
         self._nesting -= 1
@@ -89,13 +93,16 @@ class Lowering:
             "quadrature",
             self.graph.node("tuple", *parameters),
             *features(self.graph, integrands, variable),
-            label=Quadrature(type(group[0]).__name__, self.lower(variable), integrands, parameters, depth),
+            label=Quadrature(parameters, integrands, type(group[0]).__name__, self.lower(variable), depth),
         )
         for position, integral in enumerate(group):
             self._lowered[integral] = self.graph.node("item", rule, label=position)
 
     @singledispatchmethod
     def build(self, expression: Basic) -> Node:
+        return self.lower_other(expression)
+
+    def lower_other(self, expression: Basic) -> Node:
         if expression in _CONSTANTS:
             return self.graph.node("constant", label=_CONSTANTS[expression])
         if expression == -sympy.oo:
@@ -119,7 +126,10 @@ class Lowering:
 
     @build.register
     def _(self, total: sympy.Add) -> Node:
-        terms = sorted(map(self.lower, total.args), key=self.level)
+        return self.total(total.args)
+
+    def total(self, summands: Sequence[Expr]) -> Node:
+        terms = sorted(map(self.lower, summands), key=self.level)
         return reduce(self.graph.add, (reduce(self.graph.add, run) for _, run in groupby(terms, self.level)))
 
     @build.register
@@ -132,7 +142,7 @@ class Lowering:
         """At most one division for each level, so that inner levels multiply by a reciprocal."""
         graph = self.graph
         operands = [
-            (self.lower(sympy.Pow(factor.base, -factor.exp)), True)
+            (self._power(factor.base, -factor.exp), True)
             if factor.is_Pow and factor.exp.is_Rational and factor.exp < 0
             else (self.lower(factor), False)
             for factor in factors
@@ -151,7 +161,10 @@ class Lowering:
 
     @build.register
     def _(self, power: sympy.Pow) -> Node:
-        graph, base, exponent = self.graph, self.lower(power.base), power.exp
+        return self._power(power.base, power.exp)
+
+    def _power(self, radix: Expr, exponent: Expr) -> Node:
+        graph, base = self.graph, self.lower(radix)
         if not exponent.is_Rational or exponent.q > 2 or abs(exponent) > MAX_SQUARED_POWER:
             return graph.call("power", base, self.lower(exponent))
         value = graph.power(base, abs(exponent.p) // exponent.q)

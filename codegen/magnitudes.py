@@ -1,33 +1,36 @@
 """Numbers that carry the sum of the magnitudes of their terms, against which rounding errors are judged."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import cache, total_ordering
 from itertools import pairwise
 from typing import Any
 
+from gmpy2 import exp2, mpfr
 from mpmath import mp
 
 
 @total_ordering
-@dataclass(frozen=True, eq=False, slots=True)
 class Sized:
     """`size` is what `value` would be if no sum in it cancelled. A function's value is a term of its own."""
 
-    value: Any
-    size: Any
+    __slots__ = ("value", "size")
+
+    def __init__(self, value: Any, size: Any) -> None:
+        self.value, self.size = value, size
 
     def __add__(self, other: Any) -> "Sized":
-        other = sized(other)
+        if type(other) is int:
+            return Sized(self.value + other, self.size + abs(other))
         return Sized(self.value + other.value, self.size + other.size)
 
     def __mul__(self, other: Any) -> "Sized":
-        other = sized(other)
+        if type(other) is int:
+            return Sized(self.value * other, self.size * abs(other))
         return Sized(self.value * other.value, self.size * other.size)
 
     def __truediv__(self, other: Any) -> "Sized":
-        other = sized(other)
-        return Sized(self.value / other.value, self.size / abs(other.value))
+        divisor = sized(other).value
+        return Sized(self.value / divisor, self.size / _magnitude(divisor))
 
     def __neg__(self) -> "Sized":
         return Sized(-self.value, self.size)
@@ -54,7 +57,18 @@ class Sized:
 
 
 def sized(number: Any) -> Sized:
-    return number if isinstance(number, Sized) else Sized(+mp.convert(number), abs(mp.convert(number)))
+    if isinstance(number, Sized):
+        return number
+    value = +mp.convert(number)
+    return Sized(value, _magnitude(value))
+
+
+def _magnitude(value: Any) -> Any:
+    """|value| in a type that is as quick as a float, and does not overflow."""
+    if not mp.isfinite(value):
+        return mpfr("nan")
+    mantissa, exponent = abs(value).man_exp
+    return mpfr(mantissa) * exp2(int(exponent))
 
 
 def sized_function(function: Callable[..., Any]) -> Callable[..., Sized]:
@@ -73,14 +87,14 @@ def sized_quadrature(rule: Callable[..., Sequence[Any]]) -> Callable[..., list[S
 
         def values(t: Any) -> list[Any]:
             members = [sized(member) for member in integrand(sized(t), *parameters)]
-            samples[t] = [member.size * mp.npdf(t) for member in members]
+            samples[t] = [member.size * _magnitude(mp.npdf(t)) for member in members]
             return [member.value for member in members]
 
         *polynomials, depth = features
         plain = ([[sized(c).value for c in each] for each in kind] for kind in polynomials)
         totals, steps = rule(values, (), *plain, depth), list(pairwise(sorted(samples)))
         return [
-            Sized(total, mp.fsum((b - a) * (samples[a][n] + samples[b][n]) / 2 for a, b in steps))
+            Sized(total, sum(float(b - a) * (samples[a][n] + samples[b][n]) / 2 for a, b in steps))
             for n, total in enumerate(totals)
         ]
 

@@ -8,7 +8,7 @@ from sympy import Add, ceiling, sstr
 
 from codegen import library
 from codegen.bundling import bundle
-from codegen.graph import Node, walk
+from codegen.graph import Node, Scope, walk
 from codegen.kernels import Kernel, is_operation, kernels, operation_count
 from codegen.printing import Source
 from codegen.program import Program, Routine
@@ -76,16 +76,16 @@ def _description(routine: Routine, found: list[Kernel]) -> list[str]:
         count = str(sum(map(is_operation, walk(found[0].results))))
         usage = f"Arguments broadcast. {returns}"
     at_nodes = sum(map(_quadrature_operations, walk(result for kernel in found for result in kernel.results)))
-    more = f", and {at_nodes} in integrands" if at_nodes else ""
+    more = f", and {at_nodes} in terms that hold integrals" if at_nodes else ""
     return [routine.doc, usage, f"Operations: about {count.replace('**', '^').replace('*', ' ')}{more}."]
 
 
 def _quadrature_operations(node: Node) -> int:
-    if node.op != "quadrature":
+    if not isinstance(node.label, Scope):
         return 0
     outside = node.label.parameters
     inside = [
-        part for part in walk(node.label.integrands, lambda part: part not in outside) if part not in outside
+        part for part in walk(node.label.results, lambda part: part not in outside) if part not in outside
     ]
     return sum(is_operation(part) + _quadrature_operations(part) for part in inside)
 

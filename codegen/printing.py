@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from fractions import Fraction
 from itertools import count
 
-from codegen.graph import Node, is_literal, walk
+from codegen.graph import Node, Scope, is_literal, walk
 
 LONGEST_INLINE = 70
 _ATOM = 9
@@ -40,9 +40,6 @@ class Source:
             self.functions.append(text)
             self.needs |= {"np", "Any"}
 
-    def numbered(self, stem: str) -> str:
-        return f"{stem}{next(self._numbers)}"
-
     def define(self, name: str, parameters: dict[Node, str], results: Sequence[Node]) -> None:
         """Adds a function that returns the results as a tuple."""
         body = Body(self, parameters, results)
@@ -52,11 +49,10 @@ class Source:
     def add(self, header: str, lines: Iterable[str]) -> None:
         self.functions.append("\n    ".join([header, *lines]))
 
-    def integrand(self, node: Node) -> str:
-        """Defines the function of the variable and of all that does not depend on it."""
-        name, fixed = self.numbered("_integrand"), node.label.parameters
-        parameters = {node.label.variable: "t"} | {part: f"c{n}" for n, part in enumerate(fixed)}
-        self.define(name, parameters, node.label.integrands)
+    def function(self, stem: str, scope: Scope, variable: Node | None = None) -> str:
+        """Defines a function of the variable, if there is one, and of the scope's parameters."""
+        name, first = f"{stem}{next(self._numbers)}", {variable: "t"} if variable else {}
+        self.define(name, first | {part: f"c{n}" for n, part in enumerate(scope.parameters)}, scope.results)
         return name
 
 
@@ -133,8 +129,12 @@ class Body:
             return self.source.need(node.label)
         if node.op == "quadrature":
             self.source.quadratures.add(node.label.name)
-            arguments = [self.source.integrand(node), *self.values(node.args), str(node.label.depth)]
+            integrand = self.source.function("_integrand", node.label, node.label.variable)
+            arguments = [integrand, *self.values(node.args), str(node.label.depth)]
             return f"{self.source.need(node.label.name)}({', '.join(arguments)})"
+        if node.op == "masked":
+            arguments = [self.source.function("_term", node.label), *self.values(node.args)]
+            return f"{self.source.need('masked')}({', '.join(arguments)})"
         if node.op == "where" and not self.is_eager(node):
             return self._branches(*node.args)
         operands = self.values(node.args)

@@ -24,7 +24,8 @@ def over_entries(
     kernel: Callable[..., Sequence[Any]], shape: tuple[int, ...], symmetric: bool, *arguments: Any
 ) -> list[Any]:
     """Arrays of one shape, filled by a kernel that takes a block of their indices."""
-    indices, results = entry_indices(shape, symmetric), []
+    indices = entry_indices(shape, symmetric)
+    results: list[Any] = []
     scalars = [x[()] if isinstance(x, np.ndarray) else x for x in arguments]
     with np.errstate(all="ignore"):
         if not shape:
@@ -38,6 +39,15 @@ def over_entries(
                 if symmetric:
                     result[block[::-1]] = value
     return results
+
+
+def masked(term: Callable[..., Sequence[Any]], condition: Any, parts: Sequence[Any]) -> Any:
+    """term(*parts) where the condition holds, and 0 elsewhere, where it is not computed."""
+    condition, *spread = np.broadcast_arrays(condition, *parts)
+    values = np.zeros(condition.shape)
+    if condition.any():
+        [values[condition]] = term(*(x[condition] if np.ndim(part) else part for x, part in zip(spread, parts, strict=True)))
+    return values
 
 
 def single_sum(terms: Any) -> Any:

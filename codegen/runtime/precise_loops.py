@@ -7,6 +7,10 @@ import numpy as np
 from mpmath import mp
 
 
+def masked(term: Callable[..., Sequence[Any]], condition: bool, parts: Sequence[Any]) -> Any:
+    return term(*parts)[0] if condition else 0
+
+
 def entry_by_entry(
     kernel: Callable[..., Sequence[Any]], shape: tuple[int, ...], *arguments: Any, convert: Any = mp.convert
 ) -> list[Any]:

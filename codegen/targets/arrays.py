@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from codegen.graph import Node, is_literal, walk
+from codegen.graph import Node, Scope, is_literal, walk
 from codegen.indices import ENTRY, INNER, Index
-from codegen.kernels import Kernel, is_paired
+from codegen.indexed_lowering import is_paired
+from codegen.kernels import Kernel
 from codegen.printing import Body, Source, as_tuple
 from codegen.targets.signature import Signature
 
@@ -54,7 +55,6 @@ class ArrayBody(Body):
         if len(node.label.indices) == 1:
             return f"{self.source.need('single_sum')}({self.values(node.args)[0]})"
         parts = [part for part in walk(node.args, is_paired) if not is_paired(part) and not is_literal(part)]
-        summand = self.source.numbered("_summand")
-        self.source.define(summand, {part: f"c{n}" for n, part in enumerate(parts)}, node.args)
+        summand = self.source.function("_summand", Scope(tuple(parts), node.args))
         arguments = f"{summand}, {as_tuple(self.values(parts))}, {node.label.symmetric}"
         return f"{self.source.need('double_sum')}({arguments})"

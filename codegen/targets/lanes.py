@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 from codegen.graph import Node, is_literal, walk
 from codegen.indices import INNER, Index
-from codegen.kernels import Kernel, is_paired, summed_indices
+from codegen.indexed_lowering import is_paired, summed_indices
+from codegen.kernels import Kernel
 from codegen.printing import Body, Source, as_tuple
 from codegen.targets.signature import Signature
 
