@@ -22,6 +22,8 @@ MAX_SYMBOLIC = 5
 HORIZON = 1e15
 MAX_STEPS = 3000
 UNBOUNDED = 1e12
+#: Newton's method works to relative accuracy, so a moment that vanishes must start at exactly 0.
+NEGLIGIBLE = 1e-11
 
 
 def fixed_mean(maps: Maps, i: int) -> Form:
@@ -106,4 +108,6 @@ def settle(
                 raise NoSolution("the moments diverge from this start.")
     if solver.status != "finished":
         raise NoSolution("the moments do not come to rest from this start.")
-    return dict(zip(unknowns, solver.y.tolist(), strict=True))
+    return {
+        name: float(value) * (abs(value) > NEGLIGIBLE) for name, value in zip(unknowns, solver.y, strict=True)
+    }

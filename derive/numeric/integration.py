@@ -15,14 +15,18 @@ from derive.core.errors import NoSolution
 
 Field = Callable[[np.ndarray], np.ndarray]
 
-#: DOP853 is stable while step × spectral radius is below about 6.
-STABILITY_LIMIT = 6.0
+#: Step × spectral radius of the explicit method. At its limit, about 6, the fast modes would ring.
+EXPLICIT_STEP = 5.0
 EXPLICIT_STAGES = 12
+#: Radau is of order 5, but estimates the error of order 3, which is larger by more than this factor.
+IMPLICIT_SLACK = 30
 #: Step × growth rate of the implicit method, at which an exponential is right to 1e-7 per e-fold.
 GROWTH_STEP = 0.25
 #: Larger systems stay explicit: their Jacobians cost more than they save.
 MAX_IMPLICIT = 400
+#: Steps between two looks at the Jacobian's spectrum.
 IMPLICIT_REVIEW = 4
+EXPLICIT_REVIEW = 20
 
 
 def steps(
@@ -33,11 +37,16 @@ def steps(
     cost = 1 if jacobian else size
     linearised = jacobian or (lambda state: _differences(slope, state))
 
+    # What an implicit step costs, as the step × radius that explicit steps cover for the same work.
+    price = (7 + cost / IMPLICIT_REVIEW) / EXPLICIT_STAGES * EXPLICIT_STEP
+
     def solver_from(time: float, state: np.ndarray, implicit: bool, **options: Any) -> Any:
         if implicit:
             options["jac"] = lambda _, state: np.nan_to_num(linearised(state))
-        method = Radau if implicit else DOP853
-        return method(lambda _, state: slope(state), time, state, until, rtol=rtol, atol=atol, **options)
+        method, slack = (Radau, IMPLICIT_SLACK) if implicit else (DOP853, 1)
+        return method(
+            lambda _, y: slope(y), time, state, until, rtol=rtol * slack, atol=atol * slack, **options
+        )
 
     if not np.isfinite(slope(start)).all():
         raise NoSolution("the equations are not finite at the start.")
@@ -47,28 +56,24 @@ def steps(
         if solver.status == "failed":
             raise NoSolution(f"the step size fell to zero at {solver.t:.6g}.")
         yield solver
-        implicit, unreviewed = isinstance(solver, Radau), unreviewed + 1
-        if size > MAX_IMPLICIT or unreviewed < (IMPLICIT_REVIEW if implicit else 20 + cost // 2):
+        implicit, unreviewed, left = isinstance(solver, Radau), unreviewed + 1, until - solver.t
+        due = unreviewed >= (IMPLICIT_REVIEW if implicit else EXPLICIT_REVIEW + cost // 4)
+        if not due or size > MAX_IMPLICIT or left <= solver.step_size:
             continue
-        unreviewed, left = 0, until - solver.t
-        radius, longest = _time_scales(linearised(solver.y), left)
-        # What an implicit step costs, in explicit steps at the limit of their stability.
-        price = (7 + cost / IMPLICIT_REVIEW) / EXPLICIT_STAGES * STABILITY_LIMIT
+        radius, longest = _time_scales(linearised(solver.y))
+        stride, room = solver.step_size * radius, min(longest, left / 20) * radius
         if implicit:
-            wanted = solver.step_size * radius > price / 10 or min(longest, left / 20) * radius > 1e3 * price
+            stiff = stride > price / 5 or room > 1000 * price
         else:
-            wanted = (
-                solver.step_size * radius > STABILITY_LIMIT / 3
-                and min(longest, left / 20) * radius > 3 * price
-            )
-        if wanted != implicit and left > solver.step_size:
-            solver = solver_from(solver.t, solver.y, wanted, first_step=solver.step_size)
-        solver.max_step = longest if isinstance(solver, Radau) else np.inf
+            stiff = stride > 0.7 * EXPLICIT_STEP and room > 3 * price
+        if stiff != implicit:
+            solver = solver_from(solver.t, solver.y, stiff, first_step=solver.step_size)
+        solver.max_step, unreviewed = longest if stiff else EXPLICIT_STEP / radius if radius else np.inf, 0
 
 
-def _time_scales(matrix: np.ndarray, left: float) -> tuple[float, float]:
+def _time_scales(matrix: np.ndarray) -> tuple[float, float]:
     """The spectral radius, and the longest step that follows the fastest growing mode."""
-    if not np.isfinite(matrix).all() or not left:
+    if not np.isfinite(matrix).all():
         return 0.0, np.inf
     eigenvalues = np.linalg.eigvals(matrix)
     growth = eigenvalues.real.max()

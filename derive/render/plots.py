@@ -84,7 +84,7 @@ def draw(path: Path, panels: Sequence[Panel], title: str = "") -> None:
     rows = ceil(len(panels) / 3)
     columns = ceil(len(panels) / rows)
     width, height = (6.4, 4.4) if len(panels) == 1 else (4.6, 3.4)
-    with rc_context({"font.size": 9, "svg.hashsalt": "derive"}):
+    with rc_context({"font.size": 9, "axes.formatter.limits": (-4, 4), "svg.hashsalt": "derive"}):
         figure = Figure(figsize=(width * columns, height * rows), layout="constrained")
         for number, panel in enumerate(panels, 1):
             _draw_panel(figure.add_subplot(rows, columns, number), panel)

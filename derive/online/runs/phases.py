@@ -23,6 +23,12 @@ def phases(times: np.ndarray, errors: np.ndarray, threshold: float) -> dict[str,
     }
 
 
+def resting_since(times: np.ndarray, errors: np.ndarray) -> float:
+    """When the error last came within the band around its final value."""
+    distance = np.abs(np.log((errors + 1e-300) / (errors[-1] + 1e-300)))
+    return _crossing(times, distance, np.flatnonzero(distance > np.log(BAND)).max(initial=-1), np.log(BAND))
+
+
 def _plateau(times: np.ndarray, logs: np.ndarray, floor: float) -> tuple[float, float, float]:
     """Of the places where the error is locally flattest and later escapes, the one it stays near longest."""
     slopes = np.abs(np.diff(logs) / np.diff(times))

@@ -1,6 +1,6 @@
 """A run of an on-line model: integrate, measure its phases, and simulate beside it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from importlib.util import find_spec
@@ -19,7 +19,7 @@ from derive.numeric.trajectory import SEED, Columns, Runner, RunOptions, Setting
 from derive.online.family import OnlineFamily
 from derive.online.kernels import needs_quadrature
 from derive.online.rule import Rule
-from derive.online.runs.phases import phases
+from derive.online.runs.phases import phases, resting_since
 from derive.online.runs.simulation import require_feasible, simulate
 from derive.online.runs.start import AXES, OVERLAP, Start, read_reduced_start, read_start
 from derive.online.runs.systems import System, full_system, reduced_system
@@ -31,8 +31,8 @@ ADIABATIC = 1e8
 UNBOUNDED = 1e8
 #: The error is measured this often in each step, to find the phases.
 SAMPLES_PER_STEP = 3
-#: Terms summed over all evaluations, beyond which Numba repays its compiling.
-WORTH_COMPILING = 3e8
+#: Numba takes about this long to load and compile.
+COMPILING_SECONDS = 3.0
 
 _EXTRAS: dict[str, Domain] = {"seed": SEED, "overlap": NON_NEGATIVE, "correlation": BIAS}
 
@@ -60,7 +60,7 @@ def _run(family: OnlineFamily, settings: Mapping[str, Setting], options: RunOpti
         if options.simulate:
             require_feasible(start, options.simulate, options.repeats, options.until)
         teacher = {name: array.tolist() for name, array in start.teacher.items()}
-        system = full_system(load_module(family, _target(start, values["eta"], options)), start, values)
+        system = full_system(load_module(family, _target(rule, start, values["eta"], options)), start, values)
 
     path = _Path(system, options.times(len(system.start)))
     path.follow(options, np.max(teacher["T"]))
@@ -84,8 +84,16 @@ def _run(family: OnlineFamily, settings: Mapping[str, Setting], options: RunOpti
         beside=beside,
         state=teacher | {name: array.tolist() for name, array in states[-1].items()},
         divergence=path.divergence,
-        notes=("Some averages have no closed form, and are done by quadrature.",) * needs_quadrature(rule),
+        notes=tuple(_notes(rule, path, options)),
     )
+
+
+def _notes(rule: Rule, path: "_Path", options: RunOptions) -> Iterator[str]:
+    if needs_quadrature(rule):
+        yield "Some averages have no closed form, and are done by quadrature."
+    since = resting_since(np.array(path.times), np.array(path.errors))
+    if min(path.errors) > options.threshold and since < options.until / 2 and not path.divergence:
+        yield f"The run ends on a plateau, which began at alpha = {since:.6g}."
 
 
 def _values(rule: Rule, settings: Mapping[str, Setting], options: RunOptions) -> dict[str, float]:
@@ -101,14 +109,14 @@ def _values(rule: Rule, settings: Mapping[str, Setting], options: RunOptions) ->
     return values
 
 
-def _target(start: Start, eta: float, options: RunOptions) -> str:
+def _target(rule: Rule, start: Start, eta: float, options: RunOptions) -> str:
     """Decided by the size of the job and not by a clock, so that a command always gives the same digits."""
     if options.target != "auto":
         return options.target
     K, M = start.student["R"].shape
-    evaluations = options.ensemble * min(1000 + 2 * eta * options.until, 20_000)
-    work = evaluations * (10_000 + K**2 * (K + M) ** 2)
-    return "numba" if work > WORTH_COMPILING and find_spec("numba") else "numpy"
+    evaluations = options.ensemble * min(2000 + 1.5 * eta * options.until, 15_000)
+    seconds_each = (2e-4 + 2e-8 * K**2 * (K + M) ** 2) * (5 if rule.biases or rule.kinked else 1)
+    return "numba" if evaluations * seconds_each > COMPILING_SECONDS and find_spec("numba") else "numpy"
 
 
 def _columns(name: str, states: list[dict[str, np.ndarray]]) -> Columns:
@@ -156,7 +164,7 @@ class _Path:
 
     def measure(self, time: float, state: np.ndarray) -> None:
         self.times.append(time)
-        self.errors.append(float(self.system.error(state)))
+        self.errors.append(max(float(self.system.error(state)), 0.0))
         self.norms.append(float(self.system.unpack(state)["Q"].max()))
 
     def record(self, stretch: Any) -> None:

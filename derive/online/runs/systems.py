@@ -19,7 +19,8 @@ from derive.online.rule import Rule
 from derive.online.runs.start import Start
 from derive.online.symbols import C, Q, R, S
 
-#: Sums over K² units cancel, and R − S starts tiny, so the reduced equations are evaluated to more digits.
+#: Sums over K² units cancel, so for more units than this the reduced equations get more digits.
+MAX_FLOAT_UNITS = 30
 REDUCED_DIGITS = 40
 
 
@@ -71,7 +72,9 @@ def reduced_system(rule: Rule, start: Mapping[str, float], values: Mapping[str, 
     shifted = {name: name + other for name, other in apart.items()}
     rates = [reduced(rule, name) - (reduced(rule, apart[name]) if name in apart else 0) for name in variables]
     *rates, error = (substitute(each, shifted) for each in (*rates, reduced(rule, ERROR)))
-    precise = not any(isinstance(node, GaussianIntegral | Orthant) for node in nodes(*rates))
+    precise = values["K"] > MAX_FLOAT_UNITS and not any(
+        isinstance(node, GaussianIntegral | Orthant) for node in nodes(*rates)
+    )
 
     def compiled(expressions: list[Expr]) -> Field:
         function = compile_function(
