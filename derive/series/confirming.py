@@ -1,6 +1,7 @@
-"""The numerical check of an expansion: at high precision, its remainder is the next term and no larger."""
+"""The numerical check of an expansion: at high precision, its remainder falls at the stated rate."""
 
 from collections.abc import Iterator, Mapping
+from itertools import takewhile
 from typing import Any
 
 from mpmath import mp, mpf
@@ -16,12 +17,12 @@ from derive.series.implicit import Approach, Constants
 from derive.series.limits import NoExpansion, Setting, describe
 
 #: The values of t that may be tried, as powers of ten.
-DECADES = (0.5, 1, 1.5, 2, 3, 4.5, 6, 9, 18, 36, 72, 144, 288, 576)
+DECADES = (0.5, 1, 1.5, 2.25, 4.5, 9, 18, 36, 72, 144, 288, 576)
 #: No remainder is looked for further than this many digits below the leading term.
 MAX_SPAN = 2500
 SPARE_DIGITS = 12
-#: The remainder is the next term if their ratio is this close to 1, or less close but closing in.
-AGREEMENT, TREND = 1e-3, 0.05
+#: From one t to the next, log(remainder/order) may move by this much. One logarithm too many gives log 2.
+DRIFT = 0.2
 
 
 class Remainder:
@@ -36,8 +37,7 @@ class Remainder:
     ) -> None:
         self.quantity, self.limit, self.parameters = quantity, expansion.limit, parameters
         self.terms = [coefficient * power for coefficient, power in expansion.terms]
-        self.has_next = expansion.following is not None
-        self.following = expansion.order if expansion.following is None else expansion.following
+        self.order = expansion.order
         self._solve_constants = constants
         self._constants: tuple[int, Mapping[Symbol, Any]] = (0, {})
 
@@ -47,9 +47,9 @@ class Remainder:
         return point_near(self.limit, {**self.parameters, **self._constants[1]}, decades)
 
     def sizes(self, decades: float, digits: int = 60) -> list[Any]:
-        """Each term, then the predicted remainder."""
+        """Each term, then the order."""
         with mp.workdps(digits + int(3 * decades)):
-            return evaluator(*self.terms, self.following)(self.point(decades))
+            return evaluator(*self.terms, self.order)(self.point(decades))
 
     def exact(self, decades: float, digits: int) -> Any:
         if isinstance(self.quantity, Branch):
@@ -57,60 +57,67 @@ class Remainder:
         compiled = evaluator(self.quantity.expression)
         return to_digits(lambda: compiled(self.point(decades))[0], digits + int(decades))
 
-    def at(self, decades: float, digits: int) -> Any:
-        terms = self.sizes(decades, digits + 60)[:-1]
+    def at(self, decades: float) -> tuple[Any, Any]:
+        """The remainder, which is zero if it is lost far below the order, and the order."""
+        digits = self._span(decades) + SPARE_DIGITS + int(2 * decades)
+        *terms, order = self.sizes(decades, digits + 60)
+        exact = self.exact(decades, digits)
         with mp.workdps(digits + SPARE_DIGITS):
-            return self.exact(decades, digits) - mp.fsum(terms)
+            remainder = exact - mp.fsum(terms)
+            noise = max(map(abs, (*terms, order))) * mpf(10) ** (2 - digits)
+            return remainder if abs(remainder) > noise else mpf(0), order
 
-    def rate(self, measure: bool = True) -> Rate | None:
-        """None if the remainder does not tend to the next term. Unless `measure`, one t may be enough."""
-        if not self.has_next:
-            return Rate(self.parameters) if self._is_bounded() else None
-        previous: tuple | None = None
-        for decades, span in self._ladder():
-            remainder, predicted = self.at(decades, span + SPARE_DIGITS), self.sizes(decades)[-1]
-            error = abs(remainder / predicted - 1)
-            if error < AGREEMENT and not measure:
+    def rate(self) -> Rate | None:
+        """None unless the remainder falls as the order does, or steadily faster."""
+        turn, before, excess = -1 if self.limit.infinite else 1, None, None
+        for decades in self._ladder():
+            small, (remainder, order) = mpf(10) ** -decades, self.at(decades)
+            if not remainder:
                 return Rate(self.parameters)
-            if previous and error < max(AGREEMENT, min(TREND, previous[3] * 0.7)):
-                smalls = (mpf(10) ** -previous[0], mpf(10) ** -decades)
-                pairs = ((previous[1], remainder), (previous[2], predicted))
-                turn = -1 if self.limit.infinite else 1
-                return Rate(self.parameters, *(turn * slope(*pair, *smalls) for pair in pairs))
-            if previous and decades > 30 and error > previous[3] * 0.99:
-                break
-            previous = (decades, remainder, predicted, error)
+            if not order:
+                return None
+            if before:
+                measured, stated = (
+                    slope(*pair, before[0], small) for pair in ((before[1], remainder), (before[2], order))
+                )
+                steady = excess is not None and abs(measured - stated - excess) < 0.01
+                excess = measured - stated
+                if abs(excess) * mp.log(before[0] / small) < DRIFT or (steady and excess > 0):
+                    return Rate(self.parameters, turn * measured, turn * stated)
+                if steady and decades > 100:
+                    break
+            before = (small, remainder, order)
         return None
 
-    def _ladder(self) -> Iterator[tuple[float, int]]:
-        """Falling t, each with the digits that the remainder needs. Exponential terms allow only modest t."""
-        start = DECADES.index(18 if isinstance(self.quantity, Branch) else 6)
-        while start and self._span(DECADES[start + 1]) > MAX_SPAN:
-            start -= 1
-        for decades in DECADES[start:]:
-            if (span := self._span(decades)) > MAX_SPAN:
-                return
-            yield decades, int(span)
+    def is_below_last_term(self) -> bool:
+        """The same check from one t alone, where that is conclusive."""
+        decades = self._ladder()[0]
+        *terms, order = self.sizes(decades)
+        return bool(terms) and abs(self.at(decades)[0]) <= min(
+            1e-4 * abs(terms[-1]), mp.sqrt(abs(order * terms[-1]))
+        )
 
-    def _span(self, decades: float) -> Any:
-        sizes = [mp.log10(abs(each)) for each in self.sizes(decades) if each]
-        return max(sizes) - sizes[-1]
+    def _ladder(self) -> list[float]:
+        """The t at which the remainder is within reach. Exponentially small terms allow only modest ones."""
+        reachable = list(takewhile(lambda decades: self._span(decades) <= MAX_SPAN, DECADES))
+        first = DECADES.index(18 if isinstance(self.quantity, Branch) else 9)
+        return reachable[max(0, min(first, len(reachable) - 2)) :] or [DECADES[0]]
 
-    def _is_bounded(self) -> bool:
-        """There is no next term to compare with: the remainder is zero, or below the stated order."""
-        *terms, order = self.sizes(6)
-        largest = max([*map(abs, terms), abs(order)]) or 1
-        digits = int(min(MAX_SPAN, mp.log10(largest / abs(order)))) if order else 60
-        allowed = max(abs(order) * 10**5, largest * mpf(10) ** -digits)
-        return bool(abs(self.at(6, digits + SPARE_DIGITS)) <= allowed)
+    def _span(self, decades: float) -> int:
+        """The digits between the largest term and the order."""
+        with mp.workdps(15):
+            *terms, order = self.sizes(decades, 30)
+            return (
+                int(min(10 * MAX_SPAN, mp.log10(max(map(abs, (*terms, order))) / abs(order))))
+                if order
+                else 60
+            )
 
     def is_real(self) -> bool:
         try:
-            sizes = self.sizes(6)
+            return all(abs(mp.im(each)) <= abs(each) * 1e-30 for each in self.sizes(9))
         except ZeroDivisionError:
             return False
-        real = all(abs(mp.im(each)) <= abs(each) * 1e-30 for each in sizes)
-        return real and (bool(sizes[-1]) or not self.has_next)
 
 
 def generic_remainder(expansion: Expansion, form: ClosedForm, setting: Setting) -> Remainder:
@@ -138,15 +145,15 @@ def confirmed_along(expansion: Expansion, approach: Approach, constants: Constan
     for point in _far_points(approach.parameters, approach.setting):
         try:
             far = remainder(point)
-            rate = far.rate(measure=False) if far.is_real() else None
+            holds = far.is_real() and (far.is_below_last_term() or far.rate() is not None)
         except NoSolution:
-            rate = None
-        if rate is None:
+            holds = False
+        if not holds:
             raise Undecided(
                 f"the series depends on the other parameters: it holds{describe(approach.parameters)} but "
                 f"not{describe(point)}. Give them values, or narrow their domains with --assume."
             )
-        rates.append(rate)
+        rates.append(Rate(point))
     return tuple(rates)
 
 

@@ -90,16 +90,28 @@ def _leading(
 def _expanded(
     form: ClosedForm | Implicit, limit: Limit, terms: int, setting: Setting, confirm: bool
 ) -> Expansion:
-    if isinstance(form, ClosedForm):
-        expansion = expand_closed(form, limit, terms, setting, confirm)
-        rates = (confirmed(generic_remainder(expansion, form, setting)),) if confirm else ()
-        return replace(expansion, rates=rates)
-    approach = Approach(form, limit, setting)
+    """A remainder that falls faster than stated shows a zero coefficient. One more term then tells the order."""
+    source = Approach(form, limit, setting) if isinstance(form, Implicit) else form
+    for spare in (0, 1):
+        if isinstance(source, Approach):
+            found = _along(source, terms, spare)
+        else:
+            found = expand_closed(source, limit, terms, setting, spare)
+            if confirm:
+                found = replace(found, rates=(confirmed(generic_remainder(found, source, setting)),))
+        if not (found.rates and found.order and len(found.terms) == terms and found.rates[0].is_faster):
+            break
+    return found
+
+
+def _along(approach: Approach, terms: int, spare: int) -> Expansion:
     if not approach.regime.unknowns:
-        expansion = expand_closed(ClosedForm(approach.regime.value), limit, terms, setting, True)
-        return replace(expansion, rates=confirmed_along(expansion, approach, lambda point: {}))
-    expansion, constants = expand_implicit(approach, terms)
-    rates = confirmed_along(expansion, approach, constants)
+        found = expand_closed(
+            ClosedForm(approach.regime.value), approach.limit, terms, approach.setting, spare
+        )
+        return replace(found, rates=confirmed_along(found, approach, lambda point: {}))
+    found, constants = expand_implicit(approach, terms, spare)
+    rates = confirmed_along(found, approach, constants)
     with mp.workdps(2 * CONSTANT_DIGITS):
         values = {name: Float(value, CONSTANT_DIGITS) for name, value in constants(rates[0].point).items()}
-    return replace(expansion, rates=rates, values=values)
+    return replace(found, rates=rates, values=values)

@@ -22,7 +22,7 @@ from derive.core.calculus import differentiate, free_symbols, nodes, substitute
 from derive.core.domains import REAL
 from derive.core.special import GaussianIntegral, H, Orthant, Phi2, logH
 from derive.series import functions
-from derive.series.exponents import ONE, decided_sign
+from derive.series.exponents import ONE, Exponent, decided_sign
 from derive.series.limits import Limit, NoExpansion, Setting
 from derive.series.probing import Probe
 from derive.series.truncated import Series, TooShort, total
@@ -54,6 +54,7 @@ class Expander:
         self.field, self.setting, self.bindings, self.length = field, setting, dict(bindings), 1
         self.check_time = setting.check_time
         self.logarithm = to_element(field, Dummy("L"))
+        self.logarithms: list[Exponent] = []
         self._series: dict[Expr, Series] = {}
         self._varies: dict[Expr, bool] = {}
         rest = [positive_factors(to_element(field, fact))[0] for fact in setting.facts]

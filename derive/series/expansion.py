@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from math import inf
 
-from sympy import Add, Expr, Mul, Rational, S, Symbol, exp, log
+from sympy import Add, Expr, Rational, S, Symbol, exp, log
 
 from derive.core.algebra.field import Element
 from derive.core.algebra.writing import to_expression
@@ -24,6 +24,11 @@ class Rate:
     measured: float | None = None
     stated: float | None = None
 
+    @property
+    def is_faster(self) -> bool:
+        """Also if no remainder was left to measure."""
+        return self.measured is None or self.stated is None or abs(self.measured - self.stated) > 0.05
+
 
 @dataclass(frozen=True)
 class Expansion:
@@ -32,12 +37,10 @@ class Expansion:
     limit: Limit
     terms: tuple[tuple[Expr, Expr], ...]
     order: Expr
-    #: The terms of the size of `order`, against which the remainder is checked.
-    following: Expr | None = None
     #: Unknowns that have no closed form even in the limit, and as many expressions that vanish.
     constants: tuple[Symbol, ...] = ()
     equations: tuple[Expr, ...] = ()
-    #: Their values at the point of the first rate, with those of any further constants in `following`.
+    #: Their values at the point of the first rate.
     values: Mapping[Symbol, Expr] = field(default_factory=dict)
     #: The limits that were taken before, each to its leading term.
     earlier: tuple[Limit, ...] = ()
@@ -49,25 +52,30 @@ class Expansion:
         return Add(*(coefficient * power for coefficient, power in self.terms))
 
 
+def is_enough(series: Series, wanted: int) -> bool:
+    """An order holds up to logarithms. Where there are any, only a further term tells their power."""
+    return series.order == inf or len(_pieces(series)) >= wanted + bool(series.ring.logarithms)
+
+
 def enough_terms(attempt: Callable[[int], Series], wanted: int, finished: Callable[[Series], bool]) -> Series:
-    """`attempt(length)` at rising length, until it has a term beyond the `wanted`, which gives the order.
+    """`attempt(length)` at rising length, until it has the `wanted` terms.
 
     When a longer attempt brings nothing new, `finished` may prove that the series ends there.
     """
-    length, count, series = wanted + 1, -1, None
+    length, count, series = wanted, -1, None
     while length <= 2 * wanted + MAX_CANCELLATION:
         try:
             series = significant(attempt(length))
         except TooShort:
             length += 1 + length // 4
             continue
-        before, count = count, len(_pieces(series))
-        if count > wanted or series.order == inf:
+        if is_enough(series, wanted):
             return series
+        before, count = count, len(_pieces(series))
         if count == before and finished(series):
             return Series(series.ring, series.terms)
-        length += max(wanted + 1 - count, length // 2 if count == before else 0)
-    if series is None or any(has_logarithm(series.ring, c) for _, c in series.terms):
+        length += max(1, wanted - count, length // 2 if count == before else 0)
+    if series is None:
         raise NoExpansion(f"more than {MAX_CANCELLATION} terms cancel. It may divide by zero.")
     return series
 
@@ -78,7 +86,7 @@ def significant(series: Series) -> Series:
     )
 
 
-def written(series: Series, limit: Limit, wanted: int, with_following: bool) -> Expansion:
+def written(series: Series, limit: Limit, wanted: int) -> Expansion:
     """The first `wanted` terms. Each power of the logarithm counts as a term."""
     ring, pieces = series.ring, _pieces(series)
     (symbol,) = ring.logarithm.symbols
@@ -98,9 +106,7 @@ def written(series: Series, limit: Limit, wanted: int, with_following: bool) -> 
         return Expansion(limit, terms, order)
     (exponent, coefficient), degree = pieces[wanted]
     order = pair((exponent, coefficient if degree is None else ring.field.one), degree)[1]
-    group = [piece for piece in pieces[wanted:] if piece[0][0] == exponent]
-    following = Add(*(Mul(*pair(*piece)) for piece in group)) if with_following else None
-    return Expansion(limit, terms, order, following)
+    return Expansion(limit, terms, order)
 
 
 def size(ring: Ring, exponent: Exponent, limit: Limit, logarithm: Mapping[Symbol, Expr]) -> Expr:

@@ -11,21 +11,22 @@ from derive.series.limits import Limit, Setting
 from derive.series.truncated import Series
 
 
-def expand_closed(
-    form: ClosedForm, limit: Limit, wanted: int, setting: Setting, with_following: bool
-) -> Expansion:
+def expand_closed(form: ClosedForm, limit: Limit, wanted: int, setting: Setting, spare: int = 0) -> Expansion:
+    """`spare` terms are worked out beyond those `wanted`, to make the order exact."""
     for condition in form.conditions:
         if leading_sign(condition.positive, limit, setting) in (-1, 0):
             raise NoSolution(condition.otherwise)
     expression = form.expression
 
     def finished(series: Series) -> bool:
-        found = written(series, limit, len(series.terms) + wanted, False).expression
+        found = written(series, limit, len(series.terms) + wanted).expression
         return is_zero(substitute(expression - found, {limit.symbol: limit.at(SMALL)}), setting.domains)
 
     def compute(field: Field) -> Expansion:
         expander = towards(limit, field, setting, expression)
-        series = enough_terms(lambda length: expander.restarted(length).series(expression), wanted, finished)
-        return written(series, limit, wanted, with_following)
+        series = enough_terms(
+            lambda length: expander.restarted(length).series(expression), wanted + spare, finished
+        )
+        return written(series, limit, wanted)
 
     return with_field(setting.domains, compute)

@@ -53,6 +53,8 @@ def log(x: Series) -> Series:
     exponent, coefficient, small = x.split()
     if sign(coefficient, strict=False) == -1:
         raise NotReal("it takes the logarithm of a negative number, and is not real there.")
+    if exponent != 0:
+        x.ring.logarithms.append(exponent)
     taylor = small.composed(mpq((-1) ** (k + 1), k) if k else ZERO for k in count())
     return total([Series.term(x.ring, conversion.logarithm(coefficient)), _log_of(x.ring, exponent), taylor])
 

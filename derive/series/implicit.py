@@ -22,6 +22,7 @@ from derive.series.isolating import fading_factors, reduced, solve
 from derive.series.lifting import Correction, Lifting, Pinned, Start
 from derive.series.limits import Limit, NoExpansion, Setting
 from derive.series.probing import Probe
+from derive.series.truncated import Series
 
 #: The values of an expansion's constants, given those of the parameters.
 Constants = Callable[[Point], Mapping[Symbol, Any]]
@@ -74,7 +75,7 @@ def leading_form(approach: Approach) -> Implicit:
     def compute(field: Field) -> tuple[Chart, Regime]:
         found = approach.balanced(field, with_value=True)
         assert found.value is not None
-        value = written(found.value, approach.limit, 1, False).expression
+        value = written(found.value, approach.limit, 1).expression
         equations = tuple(to_expression(Element(field, each.numerator)) for each in found.leading)
         return found.chart, Regime(found.chart.coordinates, equations, value)
 
@@ -87,7 +88,7 @@ def leading_form(approach: Approach) -> Implicit:
     )
 
 
-def expand_implicit(approach: Approach, wanted: int) -> tuple[Expansion, Constants]:
+def expand_implicit(approach: Approach, wanted: int, spare: int) -> tuple[Expansion, Constants]:
     chart, start = approach.solve(lambda field: _start(approach, field))
 
     def leading_constants(point: Point) -> dict[Symbol, Any]:
@@ -101,7 +102,7 @@ def expand_implicit(approach: Approach, wanted: int) -> tuple[Expansion, Constan
         bindings = {approach.limit.symbol: approach.limit.at(SMALL), **chart.bindings}
         expander = Pinned(field, approach.setting, bindings, Probe(pinned, PINNED_DIGITS), start.constants)
         lifting = Lifting(expander, approach.regime, start)
-        return written(lifting.value(wanted), approach.limit, wanted, True), lifting.corrections
+        return written(lifting.value(wanted + spare), approach.limit, wanted), lifting.corrections
 
     expansion, corrections = approach.solve(compute)
 
@@ -129,6 +130,10 @@ def _start(approach: Approach, field: Field) -> tuple[Chart, Start]:
     return found.chart, Start(
         {each: solved.get(each, each) for each in coordinates},
         [equation.valuation for equation in found.equations],
+        min(
+            Series(each.ring, each.terms[1:], each.order).valuation - each.valuation
+            for each in found.equations
+        ),
         [[to_expression(substituted(entry, solved)) for entry in row] for row in found.jacobian],
         tuple(each for each in coordinates if each not in solved),
         tuple(to_expression(fading_factors(each, fades)[0]) for each in left),

@@ -5,6 +5,7 @@ at its root. From that root, each step c ← c − J⁻¹·F/t^v gives the next 
 """
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from math import inf
 from typing import Any
@@ -20,7 +21,7 @@ from derive.core.forms import Point, Regime
 from derive.numeric.precise import evaluator
 from derive.series.balance import name_after
 from derive.series.expander import MAX_CANCELLATION, Expander
-from derive.series.expansion import enough_terms, significant
+from derive.series.expansion import enough_terms, is_enough, significant
 from derive.series.exponents import ZERO, Exponent
 from derive.series.limits import NoExpansion, Setting
 from derive.series.probing import Probe
@@ -29,10 +30,12 @@ from derive.series.truncated import Series, TooShort
 
 @dataclass(frozen=True)
 class Start:
-    """The balanced system at its root. Coordinates with no closed form are `constants`, fixed by `equations`."""
+    """The balanced system at its root. `equations` fix the `constants`, which have no closed form."""
 
     root: Mapping[Symbol, Expr]
+    #: The exponents of the equations' leading terms, and the least step from one to the next term.
     orders: list[Exponent]
+    gap: Exponent
     jacobian: list[list[Expr]]
     constants: tuple[Symbol, ...]
     equations: tuple[Expr, ...]
@@ -104,28 +107,20 @@ class Lifting:
             self.inverse = _inverse(
                 [[to_element(field, entry) for entry in row] for row in start.jacobian], expander
             )
-        self.length = 2
-        self.order, self.errors = self._residuals()
+        self.length, self.order, self.stuck = 1, start.gap, False
 
     def value(self, wanted: int) -> Series:
         def attempt(length: int) -> Series:
-            while self._improvable(wanted) and self._held_back(length, wanted):
-                self._advance()
-            return self._expander(length, self.order).series(self.regime.value)
+            return self._expander(max(length, self.length), self.order).series(self.regime.value)
 
+        for _ in range(2 * wanted + MAX_CANCELLATION // 2):
+            with suppress(TooShort):
+                if is_enough(series := significant(attempt(1)), wanted):
+                    return series
+            if self.order == inf or self.stuck:
+                break
+            self._advance()
         return enough_terms(attempt, wanted, lambda series: False)
-
-    def _improvable(self, wanted: int) -> bool:
-        return bool(self.errors) and max(map(len, self.terms.values())) <= 2 * wanted + MAX_CANCELLATION // 2
-
-    def _held_back(self, length: int, wanted: int) -> bool:
-        """Whether the value lacks terms for want of the coordinates' terms, rather than of length."""
-        try:
-            series = self._expander(length, self.order).series(self.regime.value)
-            ideal = self._expander(length, inf).series(self.regime.value)
-        except TooShort:
-            return max(map(len, self.terms.values())) <= length
-        return len(significant(series).terms) <= wanted and ideal.order > series.order
 
     def _expander(self, length: int, order: Exponent) -> Expander:
         expander = self.expander.restarted(length)
@@ -134,28 +129,35 @@ class Lifting:
         return expander
 
     def _advance(self) -> None:
-        for terms, coefficient in zip(self.terms.values(), self._step(), strict=True):
-            terms.append(
-                (self.order, self.expander.field.zero if self.expander.vanishes(coefficient) else coefficient)
-            )
         self.length += 1
-        self.order, self.errors = self._residuals()
+        residuals, zero = self._residuals(), self.expander.field.zero
+        exponent = min(residual.valuation for residual in residuals)
+        if not exponent > max(e for terms in self.terms.values() for e, _ in terms):
+            raise NoExpansion("the root of the leading equations does not carry on to higher orders.")
+        if not all(residual.order > exponent for residual in residuals):
+            self.order, self.stuck = exponent, True
+            return
+        step = self._step([dict(residual.terms).get(exponent, zero) for residual in residuals])
+        for terms, coefficient in zip(self.terms.values(), step, strict=True):
+            terms.append((exponent, zero if self.expander.vanishes(coefficient) else coefficient))
+        later = (e for each in residuals for e in (*dict(each.terms), each.order) if e > exponent)
+        self.order = min(exponent + self.start.gap, *later)
 
-    def _step(self) -> list[Element]:
+    def _step(self, errors: list[Element]) -> list[Element]:
         """−J⁻¹·errors. In terms of constants it would be too long to be of use, so it becomes new ones."""
         expander, field = self.expander, self.expander.field
         if not self.start.constants:
-            return [-field.dot(zip(row, self.errors, strict=True)) for row in self.inverse]
+            return [-field.dot(zip(row, errors, strict=True)) for row in self.inverse]
         names = tuple(
             name_after(coordinate, expander.probe.point.keys() | self.terms) for coordinate in self.terms
         )
-        self.corrections.append(Correction(names, self.start.jacobian, list(map(to_expression, self.errors))))
+        self.corrections.append(Correction(names, self.start.jacobian, list(map(to_expression, errors))))
         with mp.workdps(expander.probe.digits):
             expander.pin(self.corrections[-1].solved(expander.probe.point))
         return [to_element(field, name) for name in names]
 
-    def _residuals(self) -> tuple[Exponent, list[Element]]:
-        """The first exponent at which the equations fail, and by what. If none is in sight, how far that reaches."""
+    def _residuals(self) -> list[Series]:
+        """F/t^v at the present coordinates, long enough to show the first error if there is one in sight."""
         first = self.length
         while True:
             expander = self._expander(self.length, inf)
@@ -167,13 +169,10 @@ class Lifting:
             except TooShort:
                 residuals = [Series(expander, [], ZERO)]
             exponent = min(residual.valuation for residual in residuals)
-            found = all(residual.order > exponent for residual in residuals)
-            if found or exponent == inf or self.length > first + MAX_CANCELLATION // 2:
-                break
+            found = exponent == inf or all(residual.order > exponent for residual in residuals)
+            if found or self.length > first + MAX_CANCELLATION // 2:
+                return residuals
             self.length += 1 + (self.length - first) // 2
-        if not exponent > max(e for terms in self.terms.values() for e, _ in terms):
-            raise NoExpansion("the root of the leading equations does not carry on to higher orders.")
-        return exponent, [dict(each.terms).get(exponent, expander.field.zero) for each in residuals if found]
 
 
 def _inverse(matrix: list[list[Element]], expander: Expander) -> list[list[Element]]:

@@ -34,9 +34,9 @@ class Ring(Protocol):
     field: Field
     #: How many terms a series keeps.
     length: int
-
-    @property
-    def logarithm(self) -> Element: ...
+    #: L = log(1/t), and the exponents of the terms whose logarithm has been taken.
+    logarithm: Element
+    logarithms: list[Exponent]
 
     def vanishes(self, coefficient: Element) -> bool: ...
 
