@@ -54,7 +54,9 @@ def _names(chain: Chain, branch: int | None) -> Iterator[Name]:
         for sign in term.signs
     )
     chosen = branch if {r"\pm", r"\mp"} & set(signs) else None
-    return filter(None, (name_of(factor, superscripts(factor)[0], chosen) for factor in _symbols(chain.members[0])))
+    return filter(
+        None, (name_of(factor, superscripts(factor)[0], chosen) for factor in _symbols(chain.members[0]))
+    )
 
 
 def _symbols(side: Sum) -> list[Factor]:

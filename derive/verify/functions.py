@@ -91,7 +91,9 @@ def take_arguments(rest: list[Factor], takes_any: bool) -> Factor | None:
     """Removes the next factor if it is a bracket, and either `takes_any` or it looks like arguments."""
     if not rest or not isinstance(bracket := rest[0].base, Bracket):
         return None
-    return rest.pop(0) if is_argument_list(bracket) or (takes_any and bracket.token.text in _BRACKETS) else None
+    return (
+        rest.pop(0) if is_argument_list(bracket) or (takes_any and bracket.token.text in _BRACKETS) else None
+    )
 
 
 def bind_arguments(
@@ -126,7 +128,11 @@ def with_arguments(reader: "Reader", use: Use, name: Name, call: Bracket | None,
 
     def parameter_in(item: Chain, bare: bool) -> Symbol | None:
         letter = name_of(item.factors[0]) if len(item.factors) == 1 else None
-        return table.notation.parameter(replace(letter, marks=frozenset()) if bare else letter) if letter else None
+        return (
+            table.notation.parameter(replace(letter, marks=frozenset()) if bare else letter)
+            if letter
+            else None
+        )
 
     signatures = (
         [parameter_in(item, bare=True) for item in definition.arguments.items]
@@ -134,7 +140,9 @@ def with_arguments(reader: "Reader", use: Use, name: Name, call: Bracket | None,
         if definition.arguments and len(definition.arguments.items) == len(call.items)
     )
     arguments = []
-    for parameter, item in zip(next(filter(all, signatures), [None] * len(call.items)), call.items, strict=True):
+    for parameter, item in zip(
+        next(filter(all, signatures), [None] * len(call.items)), call.items, strict=True
+    ):
         if named := parameter_in(item, bare=False):
             reader.notes.seen.add(named)
         elif not item.relations:

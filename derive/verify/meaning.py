@@ -54,12 +54,15 @@ class Reader:
     _factors: int = 0
 
     def mark(self, token: Token, kind: str, value: Expr, scope: Scope) -> Expr:
-        return self.marker(token, kind, value) if self.marker and scope.marked else value
+        if not self.marker or not scope.marked or (scope.in_exponent and kind == "symbol"):
+            return value
+        return self.marker(token, f"{kind} of exponent" if scope.in_exponent else kind, value)
 
-    def sum(self, node: Sum, scope: Scope) -> Expr:
-        return Add(*(self.term(term, scope) for term in node.terms))
+    def sum(self, node: Sum, scope: Scope, in_fraction: bool = False) -> Expr:
+        return Add(*(self.term(term, scope, in_fraction and len(node.terms) == 1) for term in node.terms))
 
-    def term(self, term: Term, scope: Scope) -> Expr:
+    def term(self, term: Term, scope: Scope, alone: bool) -> Expr:
+        """A term that stands `alone` in a fraction is a factor of the term around it, and is marked there."""
         first = term.factors[0]
         if len(term.factors) == 1 and first.token.text == r"\dots":
             self.notes.truncated = True
@@ -67,7 +70,9 @@ class Reader:
         texts = [sign.text for sign in term.signs]
         self.notes.has_branches |= r"\pm" in texts or r"\mp" in texts
         negative = texts.count("-") + texts.count((r"\mp", r"\pm")[self.branch])
-        sign = self.mark(term.signs[0] if term.signs else first.token, "term", S.NegativeOne**negative, scope)
+        sign = S.NegativeOne**negative
+        if term.signs or not alone:
+            sign = self.mark(term.signs[0] if term.signs else first.token, "term", sign, scope)
         return sign * self.product(term.factors, scope)
 
     def item(self, chain: Chain, scope: Scope) -> Expr:
@@ -133,7 +138,8 @@ class Reader:
             case Fraction(token, above, below):
                 if above.token.text in ("d", r"\partial") and below.token.text == above.token.text:
                     raise NotScalar(token, "a derivative")
-                return self.sum(above, scope) * self.power(self.sum(below, scope), S.NegativeOne, token)
+                top, bottom = (self.sum(part, scope, in_fraction=True) for part in (above, below))
+                return top * self.power(bottom, S.NegativeOne, token)
             case Root(token, index, radicand):
                 degree = self.power(self.script(index, scope), S.NegativeOne, token) if index else S.Half
                 return self.power(self.sum(radicand, scope), self.mark(token, "root", degree, scope), token)
@@ -165,7 +171,7 @@ class Reader:
         for sup in factor.sups:
             if is_decoration(sup):
                 raise NotScalar(sup[0], "a mark on more than a letter")
-            value = self.power(value, self.script(sup, scope), sup[0])
+            value = self.power(value, self.script(sup, replace(scope, in_exponent=value != E)), sup[0])
         if factor.factorials:
             if factor.factorials > 1 or not (value.is_Integer and 0 <= value <= MAX_EXPONENT // 2):
                 raise NotScalar(factor.token, "a factorial")

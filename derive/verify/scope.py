@@ -31,6 +31,7 @@ class Scope:
     within: tuple[Definition, ...] = field(default=(), compare=False)
     #: Whether slips are sought here. Each try within an integral would cost a quadrature.
     marked: bool = True
+    in_exponent: bool = False
 
     def binding(self, values: Mapping[Name, Expr]) -> "Scope":
         return replace(self, variables=tuple({**dict(self.variables), **values}.items()))

@@ -130,17 +130,23 @@ def _compiled(symbols: tuple[Symbol, ...], residual: Expr, target: str) -> Calla
 
 def _edits(mark: _Mark, parameters: Sequence[Symbol]) -> Iterator[_Edit]:
     old = mark.value
-    if mark.kind == "term":
+    if mark.kind == "term of exponent":
+        yield 0, -old, "the exponent at {here} has the wrong sign", old
+        yield from (
+            (2, old * factor, "the exponent at {here} lacks a factor {new}", factor)
+            for factor in _FACTORS[:2]
+        )
+    elif mark.kind == "term":
         missing = "a factor {new} is missing from the term at {here}"
         yield 0, -old, "the term at {here} has the wrong sign", old
         yield from ((2, old * factor, missing, factor) for factor in _FACTORS)
         powers = (symbol**power for symbol in parameters for power in (1, -1, _HALF, -_HALF))
         yield from ((3, old * factor, missing, factor) for factor in powers)
         yield 4, S.Zero, "the term at {here} should not be there", old
-    elif mark.kind == "number":
+    elif mark.kind.startswith("number"):
         numbers = {*map(S, range(13)), old + 1, old - 1, 2 * old, old / 2} - {old}
         yield from ((1, new, _REPLACED, new) for new in sorted(numbers) if new.is_Integer)
-        yield from ((3, symbol, _REPLACED, symbol) for symbol in parameters)
+        yield from ((3, symbol, _REPLACED, symbol) for symbol in parameters if mark.kind == "number")
     elif mark.kind == "root":
         powers = (power for power in (S.One, Rational(3, 2), -_HALF))
         yield from ((2, new, "the root at {here} should be the power {new}", new) for new in powers)

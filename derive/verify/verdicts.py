@@ -51,6 +51,8 @@ class Finding:
     #: What the left side is, and the first order at which an expansion differs from it.
     derived: Expr | None = None
     order: Expr | None = None
+    #: Whether the counterexample compares the coefficients of that order.
+    coefficient: bool = False
     #: `derived` as text in the order of its terms, if it is a series.
     series: str = ""
     slips: tuple[Slip, ...] = ()
@@ -67,7 +69,7 @@ class Finding:
             lines.append(f"first order that differs: {to_text(self.order)}")
         if self.counterexample:
             lines.append(
-                f"{'counterexample' if self.order is None else 'its coefficient'} {self.counterexample}"
+                f"{'its coefficient' if self.coefficient else 'counterexample'} {self.counterexample}"
             )
         lines += [f"{'or' if n else 'likely slip,'} {slip}" for n, slip in enumerate(self.slips)]
         if self.derived is not None:
