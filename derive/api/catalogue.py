@@ -5,8 +5,10 @@ from os import PathLike
 from pathlib import Path
 
 from derive.core.errors import InputError, suggestion
+from derive.core.files import write_text
 
 FOLDER = Path(__file__).parents[1] / "models"
+TEMPLATES = FOLDER / "templates"
 
 
 def models() -> dict[str, str]:
@@ -23,3 +25,10 @@ def model_path(model: str | PathLike[str]) -> Path:
         nearby = [*built_in, *map(str, path.parent.glob("*.toml"))]
         raise InputError(f"unknown model {str(model)!r}. {suggestion(str(model), nearby)}")
     return path
+
+
+def new_model(path: Path, kind: str) -> None:
+    """Writes a commented model file to start from. An existing file is left alone."""
+    if path.exists():
+        raise InputError(f"{path} exists already. Choose another name.")
+    write_text(path, (TEMPLATES / f"{kind}.toml").read_text(encoding="utf-8"))

@@ -3,18 +3,18 @@
 from os import PathLike
 
 from derive.api.catalogue import model_path
+from derive.api.comparing import Comparing
 from derive.api.evaluating import Evaluating
 from derive.api.expanding import Expanding
 from derive.api.generating import Generating
 from derive.api.reporting import Reporting
 from derive.api.running import Running
-from derive.api.showing import Showing
 from derive.api.sweeping import Sweeping
 from derive.api.verifying import Verifying
 from derive.core.model_file import ModelFile
 
 
-class Model(Reporting, Verifying, Running, Sweeping, Expanding, Generating, Showing, Evaluating):
+class Model(Reporting, Verifying, Running, Sweeping, Expanding, Generating, Comparing, Evaluating):
     """What `derive.load` returns. Keywords that are not options are assignments: `K=3`, `eta_theta="eta"`."""
 
 

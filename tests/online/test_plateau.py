@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+from pytest import approx
+from scipy.integrate import solve_ivp
+from sympy import pi, simplify, sqrt, symbols
+
+import derive
+
+K, T, beta, eta = symbols("K T beta eta")
+
+
+def test_the_truncated_plateau_is_that_of_saad_and_solla():
+    assert derive.load("scm").show("truncated.Q", T=1) == 1 / (2 * K - 1)
+
+
+def test_the_truncated_escape_rate_and_its_optimum_are_wests():
+    model, point = derive.load("abp"), {K: 7, T: 0.6, beta: 1.7, eta: 0.3}
+    escape = 2 / pi * eta * beta * T**2 / sqrt(K * (1 + T) - T) / sqrt(K * (1 + T) + beta * T) ** 3  # (6.9)
+    assert float(model.show("truncated.lambda1").subs(point)) == approx(float(escape.subs(point)), rel=1e-13)
+    assert simplify(model.show("truncated.beta_opt") - 2 * K * (1 + T) / T) == 0  # (6.10)
+
+
+def symmetric_flow(model, units, eta, Q, C, **extra):
+    """Integrates the general equations from R = S. Returns the final (R, Q, C) and the velocity function."""
+    eye, module = np.eye(units), model.module()
+
+    def velocity(R, S, Q, C):
+        dQ, dR = module.rhs(Q=(Q - C) * eye + C, R=(R - S) * eye + S, T=1.5 * eye, eta=eta, **extra)
+        return np.array([dR[0, 0], dR[0, 1], dQ[0, 0], dQ[0, 1]])
+
+    def flow(alpha, y):
+        return velocity(y[0], y[0], y[1], y[1] if Q == C else y[2])[[0, 2, 3]]
+
+    return solve_ivp(flow, (0, 1e5), [0.01, Q, C], method="LSODA", rtol=1e-10, atol=1e-12).y[:, -1], velocity
+
+
+@pytest.mark.parametrize(("kind", "start"), [("symmetric", 0.0), ("collapsed", 0.3)])
+def test_the_fixed_point_is_where_the_dynamics_settle(kind, start):
+    model, given = derive.load("abp"), dict(K=3, T=1.5, eta=1.2, beta=1.4)
+    (R, Q, C), velocity = symmetric_flow(model, 3, 1.2, 0.3, start, beta=1.4)
+    assert [model.eval(f"{kind}.{p}", **given) for p in "RQC"] == approx([R, Q, C], rel=1e-7)
+    here = np.array([R, R, Q, C])
+    slopes = np.array([(velocity(*here + step) - velocity(*here - step)) / 2e-5 for step in 1e-5 * np.eye(4)])
+    values = [model.eval(f"{kind}.lambda{n}", **given) for n in range(1, 5)]
+    assert sorted(values) == approx(sorted(np.linalg.eigvals(slopes)), rel=1e-5)
+    assert values[0] == approx(slopes[0, 0] - slopes[0, 1], rel=1e-5)
+
+
+def test_the_best_rate_is_a_maximum_of_the_escape_rate():
+    model, given = derive.load("scm"), dict(K=5, T=1)
+    best, rate = model.eval("symmetric.eta_opt", "symmetric.lambda_opt", **given).values()
+    below, at, above = (model.eval("symmetric.lambda1", **given, eta=best * f) for f in (0.9999, 1, 1.0001))
+    assert at == approx(rate, rel=1e-12) and below < at > above and below == approx(above, rel=1e-10)
+
+
+def test_escape_ends_at_the_largest_rate():
+    model, given = derive.load("scm"), dict(K=5, T=1)
+    largest = model.eval("symmetric.eta_max", **given)
+    assert model.eval("symmetric.lambda1", **given, eta=0.999 * largest) > 0
+    try:
+        beyond = model.eval("symmetric.lambda1", **given, eta=1.001 * largest)
+    except derive.NoSolution:
+        beyond = -np.inf
+    assert beyond < 0
+
+
+def test_there_is_no_plateau_at_a_rate_that_diverges(cli):
+    outcome = cli("eval", "scm", "symmetric.Q", "K=5", "T=1", "eta=20")
+    assert (outcome.status, outcome.out) == (1, "")

@@ -1,0 +1,41 @@
+"""Every example of the manual runs: commands in `sh` blocks, and sessions in `python` blocks."""
+
+import doctest
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_examples_run(page, cli, tmp_path, monkeypatch):
+    """A comment `# exit N` after a command gives its status, and `# → text` a part of its output."""
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    for block in blocks(page, "toml"):
+        if named := re.match(r"# (\S+\.toml)\n", block):
+            Path(named[1]).write_text(block, encoding="utf-8")
+    for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
+        if command := re.match(r"(?:python run\.py )?derive (.*)", line):
+            outcome = cli(*shlex.split(command[1], comments=True))
+            status, shown = re.search(r"# exit (\d)", line), re.search(r"# → (.*)", line)
+            assert outcome.status == (int(status[1]) if status else 0), f"{line}\n{outcome.err}"
+            assert not shown or shown[1] in outcome.out, f"{line}\n{outcome.out}"
+    session = doctest.DocTestParser().get_doctest("\n".join(blocks(page, "python")), {}, page.name, str(page), 0)
+    assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE).run(session).failed == 0
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`]*`|\$\$.*?\$\$", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
