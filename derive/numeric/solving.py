@@ -128,6 +128,8 @@ def settle(
         step = mp.lu_solve(rows * (damping * mp.eye(size) - slopes), rows * value)
         before, last = last, mp.norm(step, mp.inf)
         position += step / max(1, last)
+        if patient and mp.norm(position - mp.matrix(start), mp.inf) > digits:
+            break
         stalled = before / 2 < last < spacing
         if not damping and (stalled or last < mpf(10) ** (-0.7 * digits)):
             return list(position), slopes

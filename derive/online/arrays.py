@@ -17,9 +17,9 @@ from derive.online.rule import Rule
 from derive.online.symbols import K, M, Q, R, T, eta, eta_theta, eta_v, field, rho, theta, u, v, weight
 
 #: The least eigenvalue, relative to the largest overlap, at which kernels that are 0/0 at singular states
-#: are evaluated. Across a kink the rounding error is 1e-16 over it; in quadrature it does no harm.
+#: are evaluated. With kinks in three or more fields the rounding error is 1e-16 over it.
 KINK_FLOOR = 1e-8
-QUADRATURE_FLOOR = 1e-13
+FLOOR = 1e-14
 
 
 def indexed_form(rule: Rule, name: str) -> IndexedArray:
@@ -39,11 +39,11 @@ def indexed_form(rule: Rule, name: str) -> IndexedArray:
 
 def program(rule: Rule) -> Program:
     quadrature = needs_quadrature(rule)
-    floor = KINK_FLOOR if rule.kinked else QUADRATURE_FLOOR if quadrature else 0
+    singular = rule.kinked or quadrature
     *rates, error = (
         Output(
             name,
-            _entry(rule, velocity, split=bool(floor)),
+            _entry(rule, velocity, split=singular),
             tuple((unit.index, unit.count) for unit in velocity.free),
             symmetric=name == "dQ",
         )
@@ -54,20 +54,23 @@ def program(rule: Rule) -> Program:
     arrays += [Argument(v, (K,)), Argument(u, (M,))] * rule.second_layer
     steps = [eta] + [eta_theta] * rule.biases + [eta_v] * rule.second_layer
     needed = [symbol for symbol in rule.parameters if symbol in set(nodes(error.expression))]
-    prepare = Preparation(lift_spectrum, (Q, R, T), (floor,)) if floor else None
+
+    def lifted(floor: float) -> Preparation | None:
+        return Preparation(lift_spectrum, (Q, R, T), (floor,)) if singular else None
+
     rhs = Routine(
         "rhs",
         "The velocities of the order parameters in alpha, the number of examples per input.",
         (*arrays, *map(Argument, (*steps, *rule.parameters))),
         tuple(rates),
-        prepare=prepare,
+        prepare=lifted(KINK_FLOOR if rule.kinked else FLOOR),
     )
     generalization_error = Routine(
         "generalization_error",
         "Half the mean squared difference between teacher and student.",
         (*arrays, *map(Argument, needed)),
         (error,),
-        prepare=prepare,
+        prepare=lifted(FLOOR),
     )
     doc = "On-line learning of a student with K hidden units from a teacher with M."
     doc += "\n\nSome averages have no closed form, and are done by quadrature." * quadrature

@@ -12,7 +12,7 @@ from sympy import Add, Expr, Matrix, Symbol, oo, sqrt
 from sympy import S as Number
 
 from derive.core.algebra import is_zero, tidy
-from derive.core.calculus import differentiate, expanded_size, jacobian, substitute
+from derive.core.calculus import differentiate, free_symbols, jacobian, substitute
 from derive.core.errors import InputError, NoSolution
 from derive.core.forms import ClosedForm, Condition, Form, Given
 from derive.numeric.assigning import compose
@@ -143,7 +143,7 @@ class Convergence:
         b = determinant([modes.drift[0], modes.noise[1]]) + determinant([modes.noise[0], modes.drift[1]])
         denominator = sqrt(b**2 - 4 * a * c) - b
         value = 2 * c / denominator
-        if expanded_size(value) < 3000:
+        if free_symbols(*modes.drift[0], *modes.noise[0]) == (K,):  # else multiplying out makes it longer
             value = tidy(value, self.rule.domains.symbolic())
         conditions = (Condition(-trace, stable), Condition(c, stable), Condition(denominator, unbounded))
         return ClosedForm(value, conditions)
