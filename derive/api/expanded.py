@@ -9,6 +9,9 @@ from sympy import Add, Expr, S, Symbol
 
 from derive.core.calculus import free_symbols, substitute
 from derive.core.forms import Form
+from derive.render.displays import Display, Row, as_latex, as_text
+from derive.render.latex import series_equation
+from derive.render.text import series_text, to_json
 from derive.series.expansion import Expansion, Rate
 from derive.series.limits import Setting, describe
 
@@ -75,35 +78,40 @@ class Expanded:
         gone = {limit.symbol for limit in self.expansion.earlier}
         return describe({symbol: value for symbol, value in point.items() if symbol not in gone})
 
-    def __repr__(self) -> str:
-        from derive.render.text import series_text, to_text
-
+    def _notes(self) -> list[Display]:
+        """What the series depends on: signs that were not proved, and the equations of its constants."""
         found = self.expansion
-        first, *definitions = series_text(self._pairs(SHOWN_DIGITS), found.order or None).split("\n")
-        lines = [f"{self.name} = " * bool(self.name) + f"{first}   as {self.approach}", *definitions]
+        notes = [
+            Display(
+                "This is taken to be positive. It is at all points tried, but that is not proved.",
+                (Row("", "", "", each),),
+            )
+            for each in found.assumed
+        ]
         if self.constants:
             values = ", ".join(
                 f"{name} = {found.values[name].evalf(SHOWN_DIGITS)}" for name in self.constants
             )
-            lines.append(f"  with the root that has {values}{self._place(self.rates[0].point)}, of")
-            lines += [f"  0 = {to_text(equation)}" for equation in self.equations]
-        return "\n".join(lines)
+            caption = f"The constants solve these equations, with {values}{self._place(self.rates[0].point)}."
+            notes.append(Display(caption, tuple(Row("", "0", "0", each) for each in self.equations)))
+        return notes
+
+    def __repr__(self) -> str:
+        first, *definitions = series_text(self._pairs(SHOWN_DIGITS), self.expansion.order or None).split("\n")
+        lines = [f"{self.name} = " * bool(self.name) + f"{first}   as {self.approach}", *definitions]
+        return "\n".join([*lines, as_text(self._notes())]).rstrip()
 
     def latex(self) -> str:
-        from derive.render.latex import equations, series_equation
-
         series = series_equation(self.symbol_latex, self._pairs(SHOWN_DIGITS), self.expansion.order or None)
-        return (
-            f"{series}\n{equations([('0', each) for each in self.equations])}" if self.constants else series
-        )
+        return f"{series}\n{as_latex(self._notes())}".rstrip()
 
     def _repr_latex_(self) -> str:
         return self.latex()
 
     def json(self) -> dict[str, object]:
-        from derive.render.text import to_json
-
         result: dict[str, object] = {"expression": to_json(self.expression), "order": to_json(self.order)}
+        if self.expansion.assumed:
+            result["assumed_positive"] = list(map(to_json, self.expansion.assumed))
         if self.constants:
             result |= {
                 "constants": list(map(str, self.constants)),

@@ -129,6 +129,7 @@ class Charted(Expander):
         super().__init__(field, setting, {limit.symbol: limit.at(SMALL), **chart.bindings})
 
     def fades(self, element: Element) -> bool:
+        self.check_time()
         return self.chart.fades([probe.value(element) for probe in self.probes])
 
     def told_sign(self, element: Element) -> int | None:

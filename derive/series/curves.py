@@ -1,7 +1,7 @@
 """A quantity and the truncations of its series, as curves over the range in which they part."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -33,13 +33,15 @@ class Truncations:
 
 def truncations(expansion: Expansion, form: Form, setting: Setting) -> Truncations:
     assert isinstance(form, ClosedForm | Implicit)
-    limit = expansion.limit
+    limit, setting = expansion.limit, replace(setting, facts=setting.facts + expansion.assumed)
     form = before_last(form, [*expansion.earlier, limit], setting, confirm=False)
     if isinstance(form, ClosedForm):
         remainder = generic_remainder(expansion, form, setting)
     else:
         point = expansion.rates[0].point
-        remainder = Remainder(expansion, Branch(form, limit, point), point, lambda point: expansion.values)
+        remainder = Remainder(
+            expansion, Branch(form, limit, point, setting), point, lambda point: expansion.values
+        )
     far = _parting(remainder)
     decades = np.linspace(far, far + 2.5, POINTS)
     exact, sums, errors = zip(*(_row(remainder, float(each)) for each in decades), strict=True)

@@ -2,21 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import product
 
 from mpmath import mp
 from sympy import Float
 
 from derive.core.algebra import is_zero
-from derive.core.errors import DeriveError, InputError, Undecided
+from derive.core.errors import DeriveError, InputError, NoSolution, Undecided
 from derive.core.forms import ClosedForm, Form, Implicit
 from derive.series.confirming import confirmed, confirmed_along, generic_remainder
 from derive.series.expansion import Expansion
 from derive.series.explicit import expand_closed
+from derive.series.exponents import UnknownSign
 from derive.series.implicit import Approach, expand_implicit, leading_form
-from derive.series.limits import Limit, NoExpansion, Setting
+from derive.series.limits import Limit, NoExpansion, NotReal, Setting
 
 MAX_TERMS = 200
 CONSTANT_DIGITS = 50
+MAX_FACTS = 6
 
 
 def expand_form(
@@ -31,28 +34,39 @@ def expand_form(
     if isinstance(terms, bool) or not isinstance(terms, int) or not 1 <= terms <= MAX_TERMS:
         raise InputError(f"terms must be a whole number between 1 and {MAX_TERMS}.")
     sides = [limit.sides(setting.domains) for limit in limits]
-    first = [each[0] for each in sides]
-    outcomes = [_outcome(form, first, terms, setting, confirm)]
-    for position, each in enumerate(sides):
-        if len(each) == 2:
-            other = _outcome(
-                form, [*first[:position], each[1], *first[position + 1 :]], terms, setting, confirm
-            )
-            outcomes.append(other)
-            if isinstance(outcomes[0], Expansion) and isinstance(other, Expansion):
-                outcomes[0] = _two_sided(outcomes[0], other, limits[position], setting)
-    for outcome in outcomes:
-        if isinstance(outcome, Expansion):
-            return outcome
-    raise outcomes[0]  # type: ignore[misc]
+    outcomes = [_outcome(form, approach, terms, setting, confirm) for approach in product(*sides)]
+    # A side on which there is nothing to expand does not count.
+    real = [each for each in outcomes if not isinstance(each, NotReal | NoSolution)]
+    first, *others = real or outcomes[:1]
+    if not others or not any(isinstance(each, Expansion) for each in real):
+        if isinstance(first, DeriveError):
+            raise first
+        return first
+    if isinstance(first, Expansion) and all(
+        isinstance(each, Expansion) and is_zero(each.expression - first.expression, setting.domains)
+        for each in others
+    ):
+        return replace(first, both_sides=len(sides[-1]) == 2)
+    name = next(f"{each[0].symbol}={each[0].point}" for each in reversed(sides) if len(each) == 2)
+    raise Undecided(
+        f"it behaves differently on the two sides of {name}. Choose one: --limit {name}+ or {name}-."
+    )
 
 
 def _outcome(
     form: ClosedForm | Implicit, limits: Sequence[Limit], terms: int, setting: Setting, confirm: bool
 ) -> Expansion | DeriveError:
     try:
-        form = before_last(form, limits, setting, confirm)
-        return replace(_expanded(form, limits[-1], terms, setting, confirm), earlier=tuple(limits[:-1]))
+        last = before_last(form, limits, setting, confirm)
+        return replace(_expanded(last, limits[-1], terms, setting, confirm), earlier=tuple(limits[:-1]))
+    except UnknownSign as error:
+        hard = error.hard if len(setting.facts) < MAX_FACTS else None
+        if hard is None or not (side := setting.surveyed_sign(hard)):
+            return error
+        found = _outcome(form, limits, terms, replace(setting, facts=(*setting.facts, side * hard)), confirm)
+        return (
+            replace(found, assumed=(side * hard, *found.assumed)) if isinstance(found, Expansion) else found
+        )
     except DeriveError as error:
         return error
     except ZeroDivisionError:
@@ -68,15 +82,6 @@ def before_last(
     return form
 
 
-def _two_sided(above: Expansion, below: Expansion, limit: Limit, setting: Setting) -> Expansion:
-    if not is_zero(above.expression - below.expression, setting.domains):
-        name = f"{limit.symbol}={limit.point}"
-        raise Undecided(
-            f"the series differs on the two sides of {name}. Choose one: --limit {name}+ or {name}-."
-        )
-    return replace(above, both_sides=above.both_sides or limit.symbol == above.limit.symbol)
-
-
 def _leading(
     form: ClosedForm | Implicit, limit: Limit, setting: Setting, confirm: bool
 ) -> ClosedForm | Implicit:
@@ -90,7 +95,7 @@ def _leading(
 def _expanded(
     form: ClosedForm | Implicit, limit: Limit, terms: int, setting: Setting, confirm: bool
 ) -> Expansion:
-    """A remainder that falls faster than stated shows a zero coefficient. One more term then tells the order."""
+    """A remainder that falls faster than stated shows a zero coefficient. One more term tells the order."""
     source = Approach(form, limit, setting) if isinstance(form, Implicit) else form
     for spare in (0, 1):
         if isinstance(source, Approach):

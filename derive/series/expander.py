@@ -140,7 +140,9 @@ class Expander:
             for place, argument, original in zip(places, arguments, node.args, strict=True)
             if self.varies(original)
         )
-        return self.series(self._value(node.func, ends)) + functions.integral(change)
+        return Series.term(self, to_element(self.field, self._value(node.func, ends))) + functions.integral(
+            change
+        )
 
     def _end(self, x: Series) -> Expr:
         large, constant, _ = functions.by_size(x)

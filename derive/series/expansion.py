@@ -44,6 +44,8 @@ class Expansion:
     values: Mapping[Symbol, Expr] = field(default_factory=dict)
     #: The limits that were taken before, each to its leading term.
     earlier: tuple[Limit, ...] = ()
+    #: Expressions that were taken to be positive, on numerical evidence alone.
+    assumed: tuple[Expr, ...] = ()
     both_sides: bool = False
     rates: tuple[Rate, ...] = field(default=(), compare=False)
 

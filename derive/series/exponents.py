@@ -10,6 +10,7 @@ from math import inf
 from typing import Any
 
 from gmpy2 import mpq
+from sympy import Expr
 
 from derive.core.algebra.field import Element
 from derive.core.algebra.signs import sign
@@ -20,16 +21,24 @@ Exponent = Any  # mpq, Exponential, or inf for the order of an exact series
 ZERO, ONE = mpq(0), mpq(1)
 
 
-def undecided(element: Element) -> Undecided:
+class UnknownSign(Undecided):
+    """`hard` is the expression, if it holds roots or functions: those can have a sign that escapes proof."""
+
+    hard: Expr | None = None
+
+
+def undecided(element: Element) -> UnknownSign:
     """The request for the assumption that decides this sign."""
-    text = str(to_expression(element)).replace("**", "^")
-    if len(text) > 300:
-        return Undecided(
-            "a sign does not follow from the domains. Narrow them with --assume, or give values."
-        )
-    return Undecided(
+    expression = to_expression(element)
+    text = str(expression).replace("**", "^")
+    error = UnknownSign(
         f'the sign of {text} does not follow from the domains. Add --assume "{text} > 0", or "< 0".'
+        if len(text) <= 300
+        else "a sign does not follow from the domains. Narrow them with --assume, or give values."
     )
+    if any(generator.symbols and not generator.expression.is_Symbol for generator in element.generators):
+        error.hard = expression
+    return error
 
 
 def decided_sign(element: Element) -> int:

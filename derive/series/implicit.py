@@ -46,7 +46,9 @@ class Approach:
     def branch(self, parameters: Point) -> Branch:
         key = tuple(parameters[symbol] for symbol in self.parameters)
         if key not in self._branches:
-            self._branches[key] = Branch(self.form, self.limit, dict(zip(self.parameters, key, strict=True)))
+            self._branches[key] = Branch(
+                self.form, self.limit, dict(zip(self.parameters, key, strict=True)), self.setting
+            )
         return self._branches[key]
 
     def solve(self, compute: Callable[[Field], Result]) -> Result:

@@ -9,10 +9,12 @@ from time import process_time
 from sympy import Expr, Rational, S, Symbol, oo
 
 from derive.core.calculus import free_symbols, substitute
-from derive.core.domains import Domains
+from derive.core.domains import Domain, Domains
 from derive.core.errors import DeriveError, InputError
 from derive.core.reading import read_expression, read_value, spell
 from derive.numeric.precise import evaluate
+
+SURVEYED_POINTS = 500
 
 
 class NoExpansion(DeriveError):
@@ -64,7 +66,7 @@ class Limit:
 
 
 def read_limits(limits: Mapping[str, object] | Iterable[str] | str) -> list[Limit]:
-    """From {"T": 0} or from words such as "K=oo". A point that ends in + or − is approached from that side."""
+    """From {"T": 0} or words such as "K=oo". A point that ends in + or − is approached from that side."""
     if isinstance(limits, Mapping):
         pairs = [(str(name), point) for name, point in limits.items()]
     else:
@@ -130,6 +132,22 @@ class Setting:
         if not found:
             raise InputError("--assume: no values were found at which all assumptions hold.")
 
+    def surveyed_sign(self, expression: Expr) -> int | None:
+        """The sign, if it is the same at points spread over 16 decades of every domain. That is no proof."""
+        random, signs = Random(0), set()
+        for _ in range(SURVEYED_POINTS):
+            reach = random.choice((1, 3, 8))
+            point = {
+                symbol: _spread(self.domains[symbol], Rational(10 ** random.uniform(-reach, reach)), random)
+                for symbol in free_symbols(expression, *self.facts)
+            }
+            if self.admits(point):
+                value = evaluate(expression, point, 3)
+                signs.add(0 if value.imag else (value.real > 0) - (value.real < 0))
+                if len(signs) > 1:
+                    return None
+        return next(iter(signs), 0) or None
+
     def near_later_limits(self, point: dict[Symbol, Expr]) -> dict[Symbol, Expr]:
         for depth, limit in enumerate(reversed(self.later)):
             point[limit.symbol] = substitute(limit.at(Rational(7, 11) / S(10) ** (3 * 5**depth)), point)
@@ -138,6 +156,14 @@ class Setting:
     def admits(self, point: Mapping[Symbol, Expr]) -> bool:
         values = [evaluate(fact, point, 3) for fact in self.facts]
         return all(value.imag == 0 and value.real > 0 for value in values)
+
+
+def _spread(domain: Domain, distance: Expr, random: Random) -> Expr:
+    """The point of the domain that a positive number stands for."""
+    if domain.lower == -oo:
+        return distance * random.choice((-1, 1)) if domain.upper == oo else domain.upper - distance
+    width = domain.upper - domain.lower
+    return domain.lower + (distance if width == oo else width * distance / (1 + distance))
 
 
 def describe(point: Mapping[Symbol, Expr]) -> str:

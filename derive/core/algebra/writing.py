@@ -151,14 +151,14 @@ def _collected(field: Field, polynomial: Polynomial, outside: _Product) -> _Prod
 
 
 def _shared(field: Field, terms: list[_Product]) -> _Product:
-    """The common factor, and every symbol in a denominator. A root comes out only if all terms have it."""
+    """The common factor, and every symbol in a denominator. A root below comes out only if all have it."""
     top = reduce(gcd, (term.number.numerator for term in terms))
     shared = _unit(field, Fraction(top, reduce(lcm, (term.number.denominator for term in terms))))
     for base in {base: None for term in terms for base in term.powers}:
         powers = [term.powers.get(base, Fraction(0)) for term in terms]
         nearest = min(powers) if min(powers) > 0 or base.is_Atom else min(max(powers), Fraction(0))
         same_root = all((power - nearest).denominator == 1 for power in powers)
-        shared.powers[base] = nearest if same_root else Fraction(int(nearest))
+        shared.powers[base] = nearest if same_root or nearest > 0 else Fraction(int(nearest))
     if not any(term.logarithm - terms[0].logarithm for term in terms):
         shared.logarithm = terms[0].logarithm
     return shared
