@@ -2,28 +2,31 @@
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from sympy import Expr, Float, Rational, Symbol, oo
 
+from derive.api.catalogue import model_path
 from derive.api.evaluating import as_number
 from derive.api.loaded import LoadedModel
 from derive.core.calculus import free_symbols
 from derive.core.domains import REAL
 from derive.core.errors import InputError
 from derive.core.forms import ClosedForm, Form, Solution
+from derive.core.model_file import ModelFile
 from derive.core.reading import read_expression, read_value, spell
 from derive.numeric.values import Value, value_at
 
-_WITH_ASSIGNMENTS = re.compile(r"([A-Za-z][\w.]*)\s*\[([^][]*)\]")
+_WITH_ASSIGNMENTS = re.compile(r"([^\W\d][\w.]*)\s*\[([^][]*)\]")
 
 
 @dataclass(frozen=True)
 class Term:
-    """A quantity, with assignments that hold for it alone: `convergence.eta_opt[eta_theta=oo]`."""
+    """A quantity with assignments of its own, as in `alpha_c[m_o=0]`, or of another model: `[model=…]`."""
 
     quantity: str
     assignments: tuple[tuple[str, Expr], ...] = ()
+    file: ModelFile | None = field(default=None, hash=False)
 
 
 @dataclass(frozen=True)
@@ -49,12 +52,15 @@ def read_formula(model: LoadedModel, text: str, assigned: Collection[str]) -> Fo
         pairs = [item.partition("=") for item in re.split(r",(?=\s*\w+\s*=)", match[2])]
         if not all(name.strip() and equals for name, equals, _ in pairs):
             raise InputError(f'cannot read "{match[0]}". Write QUANTITY[NAME=VALUE, …].')
-        local = tuple((name.strip(), read_value(value, name.strip())) for name, _, value in pairs)
+        texts = {spell(name).strip(): value.strip() for name, _, value in pairs}
+        file = ModelFile.read(model_path(texts.pop("model"))) if "model" in texts else None
+        owner = LoadedModel(file) if file else model
+        local = tuple((name, read_value(value, name)) for name, value in texts.items())
         symbol = Symbol(f"{match[1]}.case{len(terms)}")
-        terms[symbol] = Term(model.quantity(match[1]).name, local)
+        terms[symbol] = Term(owner.quantity(match[1]).name, local, file)
         return symbol.name
 
-    expression = read_expression(_WITH_ASSIGNMENTS.sub(placeholder, spell(text)), "quantity")
+    expression = read_expression(_WITH_ASSIGNMENTS.sub(placeholder, text), "quantity")
     for symbol in free_symbols(expression):
         if symbol in terms or symbol.name in assigned:
             continue
@@ -69,6 +75,13 @@ class Evaluator:
     def __init__(self, model: LoadedModel, fixed: Mapping[str, Expr]) -> None:
         self.model, self.fixed = model, fixed
         self.forms: dict[object, Form] = {}
+        self.others: dict[Term, Evaluator] = {}
+
+    def of(self, term: Term) -> "Evaluator":
+        """That of the term's own model."""
+        if term.file and term not in self.others:
+            self.others[term] = Evaluator(LoadedModel(term.file), self.fixed)
+        return self.others.get(term, self)
 
     def given(self, values: Mapping[str, Expr]) -> dict[Symbol, Expr]:
         """Read by the model, without the names that only formulas use."""

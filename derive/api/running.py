@@ -35,7 +35,7 @@ class Running(LoadedModel):
         simulate: int | None = None,
         repeats: int = 1,
         reduced: bool = False,
-        tolerance: float = 1e-10,
+        tolerance: float | None = None,
         threshold: float = 1e-8,
         target: str = "auto",
         state: str | PathLike[str] | None = None,

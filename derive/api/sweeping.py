@@ -11,7 +11,7 @@ from sympy import Expr, Symbol
 
 from derive.api.formulas import Evaluator, Formula, Term, read_formula
 from derive.api.loaded import LoadedModel, about
-from derive.core.errors import DeriveError, InputError, NoSolution
+from derive.core.errors import DeriveError, InputError, NoSolution, suggestion
 from derive.core.forms import Solution
 from derive.core.model_file import ModelFile
 from derive.core.reading import read_value
@@ -94,13 +94,22 @@ class _Task:
 
     def check(self, grid: "Grid") -> None:
         """Refuses at once what would be wrong at every point."""
-        model = self.evaluator().model
+        evaluator = self.evaluator()
         values = dict(self.fixed) | {axis.name: Symbol(axis.name) for axis in grid.axes}
-        in_formulas = {name for formula in self.formulas for name in formula.names}
-        for term in self.terms or [Term("")]:
-            shared = {name: value for name, value in values.items() if name not in in_formulas}
-            needed = {symbol.name: value for symbol, value in self.evaluator().given(values).items()}
-            model.read_assignments(needed | shared | dict(term.assignments))
+        used = {symbol.name for symbol in evaluator.given(values)}.union(
+            *(each.names for each in self.formulas)
+        )
+        for term in self.terms:
+            own = evaluator.of(term)
+            given = {
+                symbol.name: value for symbol, value in own.given(values | dict(term.assignments)).items()
+            }
+            own.model.read_assignments(given | dict(term.assignments))
+            used |= given.keys()
+        for name in values.keys() - used:
+            raise InputError(
+                f"{self.file.name} has no parameter {name!r}. {suggestion(name, evaluator.model.parameters)}"
+            )
 
     def __call__(self, point: Mapping[str, Expr], before: _Row | None) -> _Row:
         evaluator = self.evaluator()
@@ -108,7 +117,9 @@ class _Task:
         errors: list[DeriveError] = []
         for term in self.terms:
             with _noting(errors, term.quantity):
-                values[term] = evaluator.term(term, point, before.solutions.get(term) if before else None)
+                values[term] = evaluator.of(term).term(
+                    term, point, before.solutions.get(term) if before else None
+                )
         numbers = [nan] * len(self.formulas)
         for column, formula in enumerate(self.formulas):
             if all(term in values for _, term in formula.terms):

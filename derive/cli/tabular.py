@@ -10,8 +10,9 @@ import click
 from derive.core.errors import InputError
 
 FILE = click.Path(dir_okay=False, path_type=Path)
+out_option = click.option("--out", type=FILE, help="Write the CSV here, and not to standard output.")
 _OPTIONS = (
-    click.option("--out", type=FILE, help="Write the CSV here, and not to standard output."),
+    out_option,
     click.option("--plot", type=FILE, help="Draw a figure: .png, .pdf or .svg."),
     click.option("--log", type=click.Choice(["x", "y", "xy", "none"]), help="Logarithmic axes."),
     click.option("--jobs", type=int, help="Local processes.  [default: one per core, if the work is long]"),

@@ -5,6 +5,7 @@ explicit method follows it all the same, for stability keeps the steps short. An
 stride over the escape or damp it away, so its steps are held to a fraction of that mode's time.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -27,6 +28,8 @@ MAX_IMPLICIT = 400
 #: Steps between two looks at the Jacobian's spectrum.
 IMPLICIT_REVIEW = 4
 EXPLICIT_REVIEW = 20
+#: So many steps that gain less than a ten-thousandth of the time are going nowhere.
+STALLED_STEPS = 500
 
 
 def steps(
@@ -51,9 +54,11 @@ def steps(
     if not np.isfinite(slope(start)).all():
         raise NoSolution("the equations are not finite at the start.")
     solver, unreviewed = solver_from(0.0, start, False), 0
+    recent: deque[float] = deque(maxlen=STALLED_STEPS)
     while solver.status == "running":
         solver.step()
-        if solver.status == "failed":
+        recent.append(solver.t)
+        if solver.status == "failed" or (len(recent) == STALLED_STEPS and recent[0] > solver.t * (1 - 1e-4)):
             raise NoSolution(f"the step size fell to zero at {solver.t:.6g}.")
         yield solver
         implicit, unreviewed, left = isinstance(solver, Radau), unreviewed + 1, until - solver.t

@@ -30,7 +30,8 @@ class RunOptions:
     simulate: int | None = None
     repeats: int = 1
     reduced: bool = False
-    tolerance: float = 1e-10
+    #: None leaves it to the runner.
+    tolerance: float | None = None
     #: The error at which a run has converged.
     threshold: float = 1e-8
     target: str = "auto"
@@ -43,7 +44,10 @@ class RunOptions:
             "points": (2 <= self.points <= MAX_POINTS, f"between 2 and {MAX_POINTS:,}"),
             "simulate": (self.simulate is None or self.simulate >= 2, "at least 2"),
             "repeats": (self.repeats >= 1, "at least 1"),
-            "tolerance": (1e-13 <= self.tolerance <= 1e-3, "between 1e-13 and 1e-3"),
+            "tolerance": (
+                self.tolerance is None or 1e-13 <= self.tolerance <= 1e-3,
+                "between 1e-13 and 1e-3",
+            ),
             "threshold": (0 < self.threshold < inf, "positive and finite"),
             "target": (self.target in TARGETS, f"one of {', '.join(TARGETS)}"),
         }

@@ -23,7 +23,9 @@ from derive.core.errors import InputError
 @click.option("--repeats", default=1, help="Simulated networks to average over.")
 @click.option("--reduced", is_flag=True, help="Keep to the symmetric ansatz, at a cost independent of K.")
 @click.option("--points", default=501, help="Rows of the table.")
-@click.option("--tolerance", default=1e-10, help="Relative error of each step.")
+@click.option(
+    "--tolerance", type=float, help="Relative error of each step.  [default: 1e-10; 1e-8 for quadrature]"
+)
 @click.option("--threshold", default=1e-8, help="The error at which a run has converged.")
 @click.option("--target", type=click.Choice(["auto", "numpy", "numba"]), default="auto")
 def command(

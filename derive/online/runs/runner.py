@@ -25,6 +25,9 @@ from derive.online.runs.start import AXES, OVERLAP, Start, read_reduced_start, r
 from derive.online.runs.systems import System, full_system, reduced_system
 
 ERROR = "generalization_error"
+TOLERANCE = 1e-10
+#: Quadrature, and kinks near a singular state, give the velocities to no more than this.
+ROUGH_TOLERANCE = 1e-8
 #: An infinite rate is taken as this many times eta, and the stiff equations are integrated implicitly.
 ADIABATIC = 1e8
 #: Order parameters this many times larger than at the start have diverged.
@@ -63,7 +66,8 @@ def _run(family: OnlineFamily, settings: Mapping[str, Setting], options: RunOpti
         system = full_system(load_module(family, _target(rule, start, values["eta"], options)), start, values)
 
     path = _Path(system, options.times(len(system.start)))
-    path.follow(options, np.max(teacher["T"]))
+    rough = rule.kinked or needs_quadrature(rule)
+    path.follow(options.tolerance or (ROUGH_TOLERANCE if rough else TOLERANCE), np.max(teacher["T"]))
     times, states = path.wanted[: len(path.rows)], [system.unpack(row) for row in path.rows]
     groups = {ERROR: {ERROR: np.array([max(system.error(row), 0) for row in path.rows])}}
     groups |= {name: _columns(name, states) for name in states[0]}
@@ -140,15 +144,15 @@ class _Path:
     norms: list[float] = field(default_factory=list)
     divergence: str = ""
 
-    def follow(self, options: RunOptions, teacher_norm: float) -> None:
-        system = self.system
+    def follow(self, tolerance: float, teacher_norm: float) -> None:
+        system, until = self.system, self.wanted[-1]
         size = max(np.abs(system.start).max(), teacher_norm, 1)
-        accuracy = (options.tolerance, options.tolerance * system.floor)
-        with progress("run", options.until) as report, np.errstate(all="ignore"):
+        accuracy = (tolerance, tolerance * system.floor)
+        with progress("run", until) as report, np.errstate(all="ignore"):
             self.rows.append(system.start)
             self.measure(0.0, system.start)
             try:
-                for solver in steps(system.slope, system.start, options.until, *accuracy, system.jacobian):
+                for solver in steps(system.slope, system.start, until, *accuracy, system.jacobian):
                     self.record(solver.dense_output())
                     report(solver.t)
                     if self.norms[-1] > UNBOUNDED * size:

@@ -1,8 +1,10 @@
 """The order-parameter ODEs as a flow of one vector: in full, or reduced by the symmetric ansatz."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from inspect import signature
+from math import hypot
 from types import ModuleType
 from typing import Any
 
@@ -14,6 +16,7 @@ from codegen.function import compile_function
 from derive.core.calculus import jacobian, nodes, substitute
 from derive.core.special import GaussianIntegral, Orthant
 from derive.numeric.integration import Field
+from derive.online.arrays import KINK_FLOOR, QUADRATURE_FLOOR
 from derive.online.reduction import ERROR, order_parameters, reduced
 from derive.online.rule import Rule
 from derive.online.runs.start import Start
@@ -22,6 +25,8 @@ from derive.online.symbols import C, Q, R, S
 #: Sums over K² units cancel, so for more units than this the reduced equations get more digits.
 MAX_FLOAT_UNITS = 30
 REDUCED_DIGITS = 40
+#: Errors are relative to each variable, or to this where it is smaller.
+FLOOR = 1e-2
 
 
 @dataclass(frozen=True)
@@ -31,8 +36,7 @@ class System:
     error: Callable[[np.ndarray], float]
     #: The order parameters by name.
     unpack: Callable[[np.ndarray], dict[str, np.ndarray]]
-    #: The size below which each variable's error is held absolutely.
-    floor: Any = 1e-2
+    floor: Any = FLOOR
     jacobian: Field | None = None
 
 
@@ -67,54 +71,57 @@ def full_system(module: ModuleType, start: Start, values: Mapping[str, float]) -
 
 def reduced_system(rule: Rule, start: Mapping[str, float], values: Mapping[str, float]) -> System:
     """The vector holds R − S and Q − C in place of R and Q, so that error control sees them however small."""
-    variables = order_parameters(rule)
-    apart = {R: S, Q: C}
-    shifted = {name: name + other for name, other in apart.items()}
-    rates = [reduced(rule, name) - (reduced(rule, apart[name]) if name in apart else 0) for name in variables]
-    *rates, error = (substitute(each, shifted) for each in (*rates, reduced(rule, ERROR)))
-    precise = values["K"] > MAX_FLOAT_UNITS and not any(
-        isinstance(node, GaussianIntegral | Orthant) for node in nodes(*rates)
-    )
+    variables, apart = order_parameters(rule), {R: S, Q: C}
 
-    def compiled(expressions: list[Expr]) -> Field:
-        function = compile_function(
-            (*variables, *map(Symbol, values)), expressions, "mpmath" if precise else "math"
-        )
-        return (
-            _in_mpmath(function, values, len(expressions))
-            if precise
-            else lambda state: np.array(function(*state, *values.values()))
-        )
+    def separated(of: Callable[[Symbol], Any]) -> list[Any]:
+        return [of(name) - of(apart[name]) if name in apart else of(name) for name in variables]
 
     def unpack(state: np.ndarray) -> dict[str, np.ndarray]:
         own = dict(zip(variables, state, strict=True))
         return {name.name: np.array(own[name] + own.get(apart.get(name), 0)) for name in variables}
 
-    first = np.array(
-        [start[name.name] - (start[apart[name].name] if name in apart else 0) for name in variables]
+    shifted = {name: name + other for name, other in apart.items()}
+    rates = [substitute(rate, shifted) for rate in separated(partial(reduced, rule))]
+    closed = not any(isinstance(node, GaussianIntegral | Orthant) for node in nodes(*rates))
+    precise = closed and values["K"] > MAX_FLOAT_UNITS
+    compiled = partial(
+        _compiled, variables, values, precise, KINK_FLOOR * rule.kinked or QUADRATURE_FLOOR * (not closed)
     )
-    floor = np.full(len(first), 1e-2 / values["K"])
-    errors = compiled([error])
+    errors = compiled([substitute(reduced(rule, ERROR), shifted)])
+    first = np.array(separated(lambda name: start[name.name]))
+    floor = np.full(len(first), FLOOR / values["K"])
+    system = System(first, compiled(rates), lambda state: errors(state)[0], unpack, floor)
     if not precise:
-        return System(first, compiled(rates), lambda state: errors(state)[0], unpack, floor)
+        return system
     floor[0] = min(floor[0], abs(first[0]) or 1)
     entries = compiled([entry for row in jacobian(rates, variables) for entry in row])
-    return System(
-        first,
-        compiled(rates),
-        lambda state: errors(state)[0],
-        unpack,
-        floor,
-        lambda state: entries(state).reshape(len(first), -1),
+    return replace(system, jacobian=lambda state: entries(state).reshape(len(first), -1))
+
+
+def _compiled(
+    variables: Sequence[Symbol],
+    values: Mapping[str, float],
+    precise: bool,
+    least: float,
+    expressions: list[Expr],
+) -> Field:
+    """As in the generated module, vectors are lengthened until no eigenvalue is below `least`."""
+    function = compile_function(
+        (*variables, *map(Symbol, values)), expressions, "mpmath" if precise else "math"
     )
 
-
-def _in_mpmath(function: Callable[..., Any], values: Mapping[str, float], size: int) -> Field:
     def evaluate(state: np.ndarray) -> np.ndarray:
-        with mp.workdps(REDUCED_DIGITS + 3 * int(np.log10(values["K"]))):
+        r, q, s, c, *others = state
+        K, T = values["K"], values["T"]
+        blocks = ((q, r), (q + K * c, r + K * s))
+        lift = max(0, *(least * T - (a + T) / 2 + hypot((a - T) / 2, b) for a, b in blocks)) if least else 0
+        numbers = (r, q + lift, s, c, *others, *{**values, "T": T + lift}.values())
+        if not precise:
+            return np.array(function(*numbers))
+        with mp.workdps(REDUCED_DIGITS + 3 * int(np.log10(K))):
             try:
-                return np.array([float(mp.re(x)) for x in function(*map(mpf, (*state, *values.values())))])
+                return np.array([float(mp.re(result)) for result in function(*map(mpf, numbers))])
             except ZeroDivisionError:
-                return np.full(size, np.nan)
+                return np.full(len(expressions), np.nan)
 
     return evaluate

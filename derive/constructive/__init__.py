@@ -1,0 +1,1 @@
+"""Capacities of networks that are grown from perceptrons, one unit at a time."""
