@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 
-from sympy import Add, Expr, S, Symbol
+from sympy import Add, Expr, S, Symbol, exp, log
 
 from derive.core.calculus import free_symbols, substitute
 from derive.core.forms import Form
@@ -124,12 +124,14 @@ class Expanded:
         if not self.rates:
             return ""
         limit, (rate, *others) = self.expansion.limit, self.rates
-        if rate.measured is None:
+        base = limit.small(S.NegativeOne if limit.infinite else S.One)
+        if rate.stated is None or rate.excess is None:
             outcome = "is below the stated order" if self.expansion.order else "is zero"
+        elif self.expansion.order.has(exp, log):
+            outcome = f"falls as the stated order (their ratio is {', then '.join(rate.ratios)})"
         else:
-            base = limit.small(S.NegativeOne if limit.infinite else S.One)
-            power = f"{base}^" if base.is_Symbol else f"({base})^"
-            outcome = f"goes as {power}{rate.measured:z.4f} (stated: {rate.stated:z.4f})"
+            turn, power = -1 if limit.infinite else 1, f"{base}^" if base.is_Symbol else f"({base})^"
+            outcome = f"goes as {power}{turn * (rate.stated + rate.excess):z.4f} (stated: {turn * rate.stated:z.4f})"
         also = " and".join(self._place(other.point) for other in others if self._place(other.point))
         return (
             f"confirmed{self._place(rate.point)}: the remainder {outcome}"

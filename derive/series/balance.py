@@ -26,7 +26,7 @@ from derive.series.branch import Solved, slope
 from derive.series.expander import SMALL, Expander
 from derive.series.isolating import fading_factors, isolate
 from derive.series.limits import Limit, NoExpansion, Setting
-from derive.series.probing import Probe
+from derive.series.probing import Probe, determinant
 from derive.series.truncated import Series
 
 #: The largest denominator of an exponent that is recognised.
@@ -208,7 +208,7 @@ def _dependent_rows(jacobian: list[list[Element]], expander: Charted) -> tuple[i
             for matrix, probe in zip(numbers, expander.probes, strict=True):
                 with mp.workdps(probe.digits):
                     gram = [[mp.fdot(matrix[a], matrix[b]) for b in rows] for a in rows]
-                    volume, bound = abs(mp.det(gram)), mp.fprod(abs(gram[a][a]) for a in range(size))
+                    volume, bound = abs(determinant(gram)), mp.fprod(abs(gram[a][a]) for a in range(size))
                     volumes.append(mp.sqrt(volume) if volume > bound * mpf(10) ** (-probe.digits // 2) else 0)
             if expander.chart.fades(volumes):
                 return rows

@@ -17,6 +17,7 @@ from derive.numeric.precise import evaluator, polish, to_point
 from derive.numeric.values import LOCATING_DIGITS
 from derive.series.expander import SMALL
 from derive.series.limits import Limit, NoExpansion, Setting
+from derive.series.probing import determinant
 
 MAX_STEPS = 80
 #: Near a limit, the equations cancel to several powers of t. So many digits are kept for each decade of t.
@@ -97,7 +98,7 @@ class Branch:
             point |= {unknown: guess.point[unknown] for unknown in regime.unknowns}
             try:
                 return Solved(guess.regime, polish(regime.equations, regime.unknowns, point), digits)
-            except ArithmeticError:
+            except (ArithmeticError, TypeError):  # mpmath 1.3 raises the latter for a zero column
                 raise NoSolution(f"the equations are singular as {self.limit}.") from None
 
     def _followed(self, solved: Solved, start: float, end: float) -> Solved:
@@ -140,7 +141,7 @@ def _orientation(regime: Regime, solved: Solved) -> Any:
             [x * (abs(solved.point[u]) or 1) for x, u in zip(row, regime.unknowns, strict=True)]
             for row in rows
         ]
-        return mp.sign(mp.re(mp.det([[x / max(map(abs, row)) for x in row] for row in scaled])))
+        return mp.sign(mp.re(determinant([[x / max(map(abs, row)) for x in row] for row in scaled])))
 
 
 @lru_cache(maxsize=8)

@@ -69,24 +69,21 @@ class Remainder:
 
     def rate(self) -> Rate | None:
         """None unless the remainder falls as the order does, or steadily faster."""
-        turn, before, excess = -1 if self.limit.infinite else 1, None, None
+        before, excess = None, None
         for decades in self._ladder():
             small, (remainder, order) = mpf(10) ** -decades, self.at(decades)
-            if not remainder:
-                return Rate(self.parameters)
-            if not order:
-                return None
+            if not remainder or not order:
+                return None if remainder else Rate(self.parameters)
             if before:
-                measured, stated = (
-                    slope(*pair, before[0], small) for pair in ((before[1], remainder), (before[2], order))
-                )
-                steady = excess is not None and abs(measured - stated - excess) < 0.01
-                excess = measured - stated
-                if abs(excess) * mp.log(before[0] / small) < DRIFT or (steady and excess > 0):
-                    return Rate(self.parameters, turn * measured, turn * stated)
+                larger, earlier_ratio, earlier_order = before
+                earlier, excess = excess, slope(earlier_ratio, remainder / order, larger, small)
+                steady = earlier is not None and abs(excess - earlier) < 0.01
+                if abs(excess) * mp.log(larger / small) < DRIFT or (steady and excess > 0):
+                    ratios = tuple(mp.nstr(mp.re(each), 6) for each in (earlier_ratio, remainder / order))
+                    return Rate(self.parameters, slope(earlier_order, order, larger, small), excess, ratios)
                 if steady and decades > 100:
                     break
-            before = (small, remainder, order)
+            before = (small, remainder / order, order)
         return None
 
     def is_below_last_term(self) -> bool:

@@ -5,17 +5,20 @@ from dataclasses import replace
 from itertools import product
 
 from mpmath import mp
-from sympy import Float
+from sympy import Float, Rational
 
 from derive.core.algebra import is_zero
+from derive.core.calculus import substitute
 from derive.core.errors import DeriveError, InputError, NoSolution, Undecided
 from derive.core.forms import ClosedForm, Form, Implicit
+from derive.numeric.precise import evaluate
 from derive.series.confirming import confirmed, confirmed_along, generic_remainder
 from derive.series.expansion import Expansion
 from derive.series.explicit import expand_closed
 from derive.series.exponents import UnknownSign
 from derive.series.implicit import Approach, expand_implicit, leading_form
 from derive.series.limits import Limit, NoExpansion, NotReal, Setting
+from derive.series.logarithmic import in_logarithm, in_variable
 
 MAX_TERMS = 200
 CONSTANT_DIGITS = 50
@@ -42,15 +45,24 @@ def expand_form(
         if isinstance(first, DeriveError):
             raise first
         return first
-    if isinstance(first, Expansion) and all(
-        isinstance(each, Expansion) and is_zero(each.expression - first.expression, setting.domains)
-        for each in others
-    ):
+    if isinstance(first, Expansion) and all(_agree(first, each, setting) for each in others):
         return replace(first, both_sides=len(sides[-1]) == 2)
     name = next(f"{each[0].symbol}={each[0].point}" for each in reversed(sides) if len(each) == 2)
     raise Undecided(
         f"it behaves differently on the two sides of {name}. Choose one: --limit {name}+ or {name}-."
     )
+
+
+def _agree(first: Expansion, second: Expansion | DeriveError, setting: Setting) -> bool:
+    if isinstance(second, DeriveError):
+        return False
+    if not first.constants:
+        return is_zero(first.expression - second.expression, setting.domains)
+    # Each side has constants of its own, so only their values can be compared.
+    point = dict(first.rates[0].point)
+    point[first.limit.symbol] = substitute(first.limit.at(Rational(1, 7)), point)
+    a, b = (evaluate(each.expression, {**point, **each.values}, 30) for each in (first, second))
+    return bool(abs(a - b) <= abs(a) * 1e-14)
 
 
 def _outcome(
@@ -97,6 +109,8 @@ def _expanded(
 ) -> Expansion:
     """A remainder that falls faster than stated shows a zero coefficient. One more term tells the order."""
     source = Approach(form, limit, setting) if isinstance(form, Implicit) else form
+    if isinstance(source, Approach) and (turned := in_logarithm(source)):
+        source = turned
     for spare in (0, 1):
         if isinstance(source, Approach):
             found = _along(source, terms, spare)
@@ -106,7 +120,7 @@ def _expanded(
                 found = replace(found, rates=(confirmed(generic_remainder(found, source, setting)),))
         if not (found.rates and found.order and len(found.terms) == terms and found.rates[0].is_faster):
             break
-    return found
+    return found if found.limit == limit else in_variable(found, limit)
 
 
 def _along(approach: Approach, terms: int, spare: int) -> Expansion:

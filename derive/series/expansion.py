@@ -18,16 +18,18 @@ from derive.series.truncated import Ring, Series, Term, TooShort
 
 @dataclass(frozen=True)
 class Rate:
-    """The exponent of the variable at which the remainder was seen to fall at `point`, and that stated."""
+    """One point of the numerical check. The rest is empty if no remainder was measured."""
 
     point: Mapping[Symbol, Expr]
-    measured: float | None = None
+    #: The exponent of t at which the stated order falls there, and by how much the remainder's exceeds it.
     stated: float | None = None
+    excess: float | None = None
+    #: The remainder over the order, at two values of t.
+    ratios: tuple[str, ...] = ()
 
     @property
     def is_faster(self) -> bool:
-        """Also if no remainder was left to measure."""
-        return self.measured is None or self.stated is None or abs(self.measured - self.stated) > 0.05
+        return self.excess is None or self.excess > 0.05
 
 
 @dataclass(frozen=True)

@@ -5,15 +5,16 @@ Exponents are rational numbers, or `Exponential`s: these add and compare in the 
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import total_ordering
+from functools import reduce, total_ordering
 from math import inf
+from operator import mul
 from typing import Any
 
 from gmpy2 import mpq
 from sympy import Expr
 
 from derive.core.algebra.field import Element
-from derive.core.algebra.signs import sign
+from derive.core.algebra.signs import polynomial_sign, sign
 from derive.core.algebra.writing import to_expression
 from derive.core.errors import Undecided
 
@@ -29,6 +30,13 @@ class UnknownSign(Undecided):
 
 def undecided(element: Element) -> UnknownSign:
     """The request for the assumption that decides this sign."""
+    field = element.field
+    factors = [
+        factor for factor, count in (*element.numerator.factor()[1], *element.denominator) if count % 2
+    ]
+    element = reduce(
+        mul, (Element(field, f) for f in factors if not polynomial_sign(field, f, False)), field.one
+    )
     expression = to_expression(element)
     text = str(expression).replace("**", "^")
     error = UnknownSign(

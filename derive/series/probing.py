@@ -60,3 +60,10 @@ class Probe:
                 value = evaluator(generator.expression)(self.point)[0]
             self._values[generator] = value
         return self._values[generator]
+
+
+def determinant(rows: list[list[Any]]) -> Any:
+    try:
+        return mp.det(rows)
+    except TypeError:  # mpmath 1.3 finds no pivot in a zero column
+        return mpf(0)
