@@ -13,7 +13,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
+    )
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -30,8 +32,13 @@ def test_examples_run(page, cli, tmp_path, monkeypatch):
             status, shown = re.search(r"# exit (\d)", line), re.search(r"# → (.*)", line)
             assert outcome.status == (int(status[1]) if status else 0), f"{line}\n{outcome.err}"
             assert not shown or shown[1] in outcome.out, f"{line}\n{outcome.out}"
-    session = doctest.DocTestParser().get_doctest("\n".join(blocks(page, "python")), {}, page.name, str(page), 0)
-    assert doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE).run(session).failed == 0
+    session = doctest.DocTestParser().get_doctest(
+        "\n".join(blocks(page, "python")), {}, page.name, str(page), 0
+    )
+    assert (
+        doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE).run(session).failed
+        == 0
+    )
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

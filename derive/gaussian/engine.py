@@ -1,6 +1,6 @@
 """The Gaussian average of a sum of products, by a few identities applied in turn."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
@@ -57,7 +57,7 @@ class _Engine:
         closed: list[tuple[Expr, Result]] = []
         open_terms: dict[Expr, Terms] = defaultdict(dict)
         for term, coefficient in terms.items():
-            if (argument := self._unclosed(term)) is None:
+            if (argument := self._unclosed(term, measure)) is None:
                 closed.append((coefficient, self._closed(term, measure)))
             else:
                 open_terms[argument][term] = coefficient
@@ -79,8 +79,6 @@ class _Engine:
         return self.tidy(coefficient) if small else coefficient
 
     def _closed(self, term: Term, measure: Measure) -> Result:
-        if len(term.steps) > MAX_STEPS and len(set(term.steps)) > 1 or len(term.waves) > 2 * MAX_STEPS:
-            raise InputError(f"a product of more than {MAX_STEPS} steps or erfs is past the limit.")
         if term.exponent != 0:
             self.used.add(Identity.ABSORB)
             origin = dict.fromkeys(self.fields, S.Zero)
@@ -93,6 +91,10 @@ class _Engine:
     def _moment(self, term: Term, measure: Measure) -> Result:
         if (simpler := self._without_degenerate_steps(term, measure)) is not None:
             return _combine((weight, self.moment(part, measure)) for weight, part in simpler)
+        if len(self._varying(term.steps, measure)) > MAX_STEPS or len(term.waves) > 2 * MAX_STEPS:
+            raise InputError(
+                f"a product of more than {MAX_STEPS} steps or {2 * MAX_STEPS} waves is past the limit."
+            )
         if term.deltas:
             return self._delta(term, measure)
         if any(term.powers):
@@ -223,13 +225,20 @@ class _Engine:
         values = (exp(self.tidy(-measure.between(s, s) / 2)) * cos(measure.centre(s).expand()) for s in sums)
         return Add(*(value / len(sums) for value in values))
 
-    def _unclosed(self, term: Term) -> Expr | None:
+    def _unclosed(self, term: Term, measure: Measure) -> Expr | None:
         """An affine argument that has to be integrated numerically, if there is one."""
         if term.opaque:
             return min(self.splitter.arguments(term.opaque[0]), key=lambda part: len(part.free_symbols))
         if term.waves and term.steps:
             return Add(*map(Mul, term.waves[0].slopes, self.fields))
+        # An orthant of n steps takes n // 2 nested integrals; many erfs of one field take a single one.
+        smooth = Counter(step.form.slopes for step in self._varying(term.steps, measure) if step.noise != 0)
+        if smooth.total() > 4 and max(smooth.values()) > 1:
+            return Add(*map(Mul, smooth.most_common(1)[0][0], self.fields))
         return None
+
+    def _varying(self, steps: tuple[Step, ...], measure: Measure) -> list[Step]:
+        return [step for step in steps if self.tidy(measure.between(step.form, step.form)) != 0]
 
     def _integral(self, argument: Expr, terms: Terms, measure: Measure, depth: int) -> Expr:
         """⟨F⟩ = ∫Dt ⟨F | ℓ = ⟨ℓ⟩ + t √Var ℓ⟩. A δ function is used up first, for quadrature cannot see it."""

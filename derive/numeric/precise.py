@@ -10,10 +10,13 @@ from sympy import Expr, Symbol
 from derive.core.calculus import free_symbols, jacobian
 from derive.core.errors import NoSolution
 from derive.core.forms import Point
+from derive.core.special import GaussianIntegral, Orthant
 
 GUARD_DIGITS = 8
 #: Cancellation of more digits than this is taken to be exact.
 MAX_CANCELLATION = 600
+#: The same where quadrature is involved, whose cost grows quickly with the digits.
+MAX_CANCELLATION_IN_INTEGRALS = 60
 
 Evaluator = Callable[[Point], list[Any]]
 
@@ -49,13 +52,13 @@ def _to_mpf(value: Any) -> Any:
     return mpf(value.p) / value.q if value.is_Rational else evaluator(value)({})[0]
 
 
-def to_digits(compute: Callable[[], Any], digits: int) -> Any:
+def to_digits(compute: Callable[[], Any], digits: int, cancellation: int = MAX_CANCELLATION) -> Any:
     """`compute()` at rising precision, until two results agree to `digits`.
 
     A result that keeps shrinking with the rounding error is an exact zero.
     """
     extra, previous, shrunk = GUARD_DIGITS, None, 0
-    while extra <= 2 * MAX_CANCELLATION:
+    while extra <= 2 * cancellation:
         with mp.workdps(digits + extra):
             try:
                 value = compute()
@@ -65,7 +68,7 @@ def to_digits(compute: Callable[[], Any], digits: int) -> Any:
                 if value and abs(value - previous) <= abs(value) * mpf(10) ** -digits:
                     return value
                 shrunk = shrunk + 1 if abs(value) <= abs(previous) * mpf(10) ** (-extra // 8) else 0
-                if shrunk >= 2 and extra > MAX_CANCELLATION / 2:
+                if shrunk >= 2 and extra > cancellation / 2:
                     return mpf(0)
         extra, previous = 2 * extra, value
     raise NoSolution("the value is undefined or infinite there.")
@@ -73,7 +76,19 @@ def to_digits(compute: Callable[[], Any], digits: int) -> Any:
 
 def evaluate(expression: Expr, values: Mapping[Symbol, Any], digits: int = 17) -> Any:
     """The value at exact `values`, to `digits` significant digits however much cancels. It may be complex."""
-    return to_digits(lambda: evaluator(expression)(to_point(values))[0], digits)
+    cancellation = MAX_CANCELLATION_IN_INTEGRALS if integral_depth(expression) else MAX_CANCELLATION
+    return to_digits(lambda: evaluator(expression)(to_point(values))[0], digits, cancellation)
+
+
+@lru_cache(maxsize=4096)
+def integral_depth(expression: Expr) -> int:
+    """The dimension of the quadrature that evaluating the expression takes."""
+    own = (
+        expression.dimension // 2
+        if isinstance(expression, Orthant)
+        else isinstance(expression, GaussianIntegral)
+    )
+    return own + max(map(integral_depth, expression.args), default=0)
 
 
 @lru_cache(maxsize=64)

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from mpmath import mp, mpf
-from sympy import Expr, Symbol, oo
+from sympy import Add, Expr, Symbol, oo
 
 from derive.core.errors import InputError, NoSolution
 from derive.core.forms import ClosedForm, Form, Implicit, IndexedArray, Point, Procedure, Solution
-from derive.numeric.precise import evaluate, evaluator, polish, to_digits, to_point
+from derive.numeric.precise import evaluate, evaluator, integral_depth, polish, to_digits, to_point
 
 FLOAT_DIGITS = 17
 LOCATING_DIGITS = 40
+QUADRATURE_ERROR = 1e-9
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ def value_at(
             return Value(mpf(form.compute(to_point(values))))
     if isinstance(form, ClosedForm):
         require_conditions(form, values)
+        if digits is None and integral_depth(form.expression) > 1:
+            return _by_quadrature(form.expression, values)
         return Value(_real(evaluate(form.expression, values, digits or FLOAT_DIGITS), digits))
     return _solve(form, values, digits, near)
 
@@ -48,6 +51,14 @@ def require_conditions(form: ClosedForm, values: Point) -> None:
         value = evaluate(condition.positive, values, 3)
         if mp.im(value) or not mp.re(value) > 0:
             raise NoSolution(condition.otherwise)
+
+
+def _by_quadrature(expression: Expr, values: Mapping[Symbol, Expr]) -> Value:
+    """Integrals of several dimensions take minutes in arbitrary precision, so a float is computed in floats."""
+    terms = evaluator(*Add.make_args(expression), target="math")(to_point(values))
+    if not mp.isfinite(total := mp.fsum(terms)):
+        raise NoSolution("the formula is singular there.")
+    return Value(total, error=QUADRATURE_ERROR * float(mp.fsum(terms, absolute=True)))
 
 
 def _solve(form: Implicit, values: Mapping[Symbol, Expr], digits: int | None, near: Solution | None) -> Value:

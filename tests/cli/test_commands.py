@@ -43,7 +43,9 @@ def test_bad_input_gets_status_2_and_its_cause(cli, words, message):
 def test_json_expressions_read_back(cli):
     (text,) = json.loads(cli("show", "abp", "convergence.m31", "beta=2", "--format", "json").out).values()
     K, T, eta = sympy.symbols("K T eta")
-    assert sympy.sympify(text) == 2 * eta / (sympy.pi * K * sympy.sqrt(1 + 2 * T) * sympy.sqrt(1 + T))  # (6.D.2g)
+    assert sympy.sympify(text) == 2 * eta / (
+        sympy.pi * K * sympy.sqrt(1 + 2 * T) * sympy.sqrt(1 + T)
+    )  # (6.D.2g)
 
 
 def test_average_gives_an_expression_and_a_value(cli):
@@ -75,4 +77,6 @@ def test_every_command_has_an_example(cli, command):
 @pytest.mark.parametrize("word", ["--help", "list"])
 def test_help_and_list_do_not_import_sympy(word):
     script = f"import sys; from derive.cli.main import main; main([{word!r}], standalone_mode=False)"
-    assert subprocess.run([sys.executable, "-c", script + "; sys.exit('sympy' in sys.modules)"]).returncode == 0
+    assert (
+        subprocess.run([sys.executable, "-c", script + "; sys.exit('sympy' in sys.modules)"]).returncode == 0
+    )

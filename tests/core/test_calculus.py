@@ -13,9 +13,11 @@ x, y, t = symbols("x y t")
 UNARY = [sympy.sin, sympy.erf, H, logH, lambda a: sympy.sqrt(1 + a**2), lambda a: 1 / (2 + a**2)]
 expressions = st.recursive(
     st.sampled_from([x, y, x + Rational(2, 3)]),
-    lambda inner: st.builds(lambda f, a: f(a), st.sampled_from(UNARY), inner)
-    | st.builds(sympy.Add, inner, inner)
-    | st.builds(sympy.Mul, inner, inner),
+    lambda inner: (
+        st.builds(lambda f, a: f(a), st.sampled_from(UNARY), inner)
+        | st.builds(sympy.Add, inner, inner)
+        | st.builds(sympy.Mul, inner, inner)
+    ),
     max_leaves=6,
 )
 POINT = {x: Rational(3, 7), y: Rational(-5, 11)}
@@ -44,7 +46,9 @@ def test_special_functions_have_their_derivatives(expression):
 def test_hoisting_keeps_the_value(expression):
     (skeleton,), parts = hoist([expression], x)
     assert not skeleton.has(y)
-    assert float(evaluate(substitute(skeleton, parts), POINT)) == pytest.approx(float(evaluate(expression, POINT)))
+    assert float(evaluate(substitute(skeleton, parts), POINT)) == pytest.approx(
+        float(evaluate(expression, POINT))
+    )
 
 
 def test_the_variable_of_an_integral_is_not_substituted():

@@ -8,8 +8,10 @@ from scipy import integrate, special, stats
 from sympy import Rational, Symbol, asin, pi, sqrt
 
 from derive import InputError, NoSolution, average
+from derive.core.forms import ClosedForm
 from derive.core.special import GaussianIntegral
-from derive.numeric.precise import evaluate
+from derive.numeric.precise import integral_depth
+from derive.numeric.values import value_at
 
 #: A factor as text in `z`, the same in NumPy, and where it has kinks.
 FACTORS = [
@@ -33,7 +35,7 @@ tenths = st.integers(-8, 8).map(lambda n: Rational(n, 10))
 
 
 def value(expression):
-    return float(evaluate(expression, {}, 13))
+    return float(value_at(ClosedForm(expression), {}).number)
 
 
 def panels(kinks):
@@ -82,7 +84,15 @@ def test_two_erfs_give_the_arcsine_law():
 
 def test_four_steps_of_correlation_one_half_have_probability_one_fifth():
     covariance = (np.eye(4, dtype=int) + 1).tolist()
-    assert value(average("step(a)*step(b)*step(c)*step(d)", "a,b,c,d", covariance)) == pytest.approx(0.2, rel=1e-11)
+    assert value(average("step(a)*step(b)*step(c)*step(d)", "a,b,c,d", covariance)) == pytest.approx(
+        0.2, rel=1e-11
+    )
+
+
+def test_many_erfs_of_one_field_take_one_integral():
+    """erf(x/√2) of a standard normal is uniform on (−1, 1)."""
+    result = average("erf(x/sqrt(2))^8", "x")
+    assert integral_depth(result) == 1 and value(result) == pytest.approx(1 / 9, rel=1e-14)
 
 
 def test_a_delta_conditions_the_other_field():

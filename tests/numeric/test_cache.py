@@ -25,7 +25,9 @@ def test_a_stored_expression_is_not_built_again(builds):
     assert [builds(), builds()] == [1, 1]
 
 
-@pytest.mark.parametrize("damage", [lambda data: data[:-9], lambda data: data.replace(b"erf", b"exp"), lambda _: b""])
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:-9], lambda data: data.replace(b"erf", b"exp"), lambda _: b""]
+)
 def test_a_damaged_entry_is_rebuilt(builds, damage):
     builds()
     (entry,) = cache.cache_folder().iterdir()

@@ -29,7 +29,9 @@ def test_an_infinite_value_is_a_limit():
     assert number(1 / sqrt(x), oo) == 0
 
 
-@pytest.mark.parametrize(("expression", "at"), [(1 / (x - 1), 1), (sqrt(x), -1), (log(x), oo), (1 + 1 / log(x), oo)])
+@pytest.mark.parametrize(
+    ("expression", "at"), [(1 / (x - 1), 1), (sqrt(x), -1), (log(x), oo), (1 + 1 / log(x), oo)]
+)
 def test_what_has_no_value_is_refused(expression, at):
     with pytest.raises(NoSolution):
         number(expression, at * Rational(1))

@@ -15,7 +15,11 @@ RATES = ("convergence.eta_max", "convergence.eta_opt", "convergence.lambda_opt")
     ("model", "given", "expected"),
     [
         ("scm", dict(K=3, T=1), (4.86202351828, 3.84113019540, -0.0963681866397)),
-        ("scm-biases", dict(K=5, T=1, rho=1, eta_theta="eta"), (6.57052495698, 5.18012452531, -0.0842468031029)),
+        (
+            "scm-biases",
+            dict(K=5, T=1, rho=1, eta_theta="eta"),
+            (6.57052495698, 5.18012452531, -0.0842468031029),
+        ),
     ],
 )
 def test_known_rates(model, given, expected):
@@ -43,7 +47,9 @@ def test_an_optimum_ignores_an_assignment_to_its_own_variable():
 
 def test_an_infinite_bias_rate_is_the_limit_of_large_ones():
     model, given = derive.load("scm-biases"), dict(K=3, T=3, rho=1)
-    assert model.eval(RATES[2], **given, eta_theta="oo") == approx(model.eval(RATES[2], **given, eta_theta=1e13))
+    assert model.eval(RATES[2], **given, eta_theta="oo") == approx(
+        model.eval(RATES[2], **given, eta_theta=1e13)
+    )
 
 
 def test_frozen_zero_biases_give_the_model_without_them():
@@ -81,7 +87,11 @@ def test_the_jacobian_is_the_slope_of_the_reduced_equations(name, extra, toleran
 
 
 def test_eigenvalues_and_eigenvectors_belong_to_the_jacobian():
-    model, given, numbers = derive.load("scm-biases"), dict(K=4, T=1.3, rho=0.6, eta=2, eta_theta=0.8), range(1, 6)
+    model, given, numbers = (
+        derive.load("scm-biases"),
+        dict(K=4, T=1.3, rho=0.6, eta=2, eta_theta=0.8),
+        range(1, 6),
+    )
     matrix = np.array([[model.eval(f"convergence.m{a}{b}", **given) for b in numbers] for a in numbers])
     values = [model.eval(f"convergence.lambda{n}", **given) for n in numbers]
     assert sorted(values) == approx(sorted(np.linalg.eigvals(matrix)), rel=1e-10)
@@ -94,13 +104,16 @@ def test_the_error_expansion_is_right_to_second_order():
     model, h = derive.load("scm-biases"), Rational(1, 10**6)
     given = dict(K=4, T=2, rho=0.5)
     near = model.eval("convergence.generalization_error", **given, r=3 * h, q=h, s=h, c=2 * h, vartheta=h)
-    exact = model.eval("reduced.generalization_error", **given, R=2 - 3 * h, Q=2 - h, S=h, C=2 * h, theta=0.5 - h)
+    exact = model.eval(
+        "reduced.generalization_error", **given, R=2 - 3 * h, Q=2 - h, S=h, C=2 * h, theta=0.5 - h
+    )
     assert abs(near - exact) < 1e-16
     assert model.show("convergence.generalization_error").has(Symbol("vartheta") ** 2)
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"), [("noise", "noise"), ("weight-decay", "weight decay"), ("sign-teacher", "activation differs")]
+    ("name", "cause"),
+    [("noise", "noise"), ("weight-decay", "weight decay"), ("sign-teacher", "activation differs")],
 )
 def test_a_model_that_cannot_reach_its_teacher_says_why(cli, name, cause):
     outcome = cli("eval", EXAMPLES / f"{name}.toml", RATES[0], "K=3", "T=1")

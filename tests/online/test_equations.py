@@ -72,10 +72,14 @@ def test_counting_patterns_gives_the_general_equations_at_a_symmetric_state(name
     extra = {key: value for key, value in extra.items() if key in model.parameters}
     eye = np.eye(K)
     arrays = dict(Q=0.7 * eye + 0.1, R=0.38 * eye + 0.07, T=1.2 * eye, eta=0.9)
-    arrays |= {key: np.full(K, value) if key in ("theta", "rho", "v", "u") else value for key, value in extra.items()}
+    arrays |= {
+        key: np.full(K, value) if key in ("theta", "rho", "v", "u") else value for key, value in extra.items()
+    }
     dQ, dR, *rest = model.module().rhs(**arrays)
     expected = {"dQ": dQ[0, 0], "dC": dQ[0, 1], "dR": dR[0, 0], "dS": dR[0, 1]}
-    expected |= {f"d{key}": part[0] for key, part in zip([k for k in ("theta", "v") if k in extra], rest, strict=True)}
+    expected |= {
+        f"d{key}": part[0] for key, part in zip([k for k in ("theta", "v") if k in extra], rest, strict=True)
+    }
     for key, value in expected.items():
         assert model.eval(f"reduced.{key}", K=K, **scalars, **extra) == pytest.approx(value, rel=1e-9)
 
