@@ -7,7 +7,7 @@ from derive.core.model_file import ModelFile
 
 FAMILIES = {
     "online": "derive.online.family:OnlineFamily",
-    "replica": "derive.replica.family:ReplicaFamily",
+    "replica": "derive.constructive.family:ConstructiveFamily",
     "moments": "derive.moments.family:MomentsFamily",
 }
 

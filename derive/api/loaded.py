@@ -12,7 +12,7 @@ from derive.core.calculus import free_symbols
 from derive.core.domains import Domains
 from derive.core.errors import DeriveError, InputError, suggestion
 from derive.core.family import Quantity
-from derive.core.forms import Form, Given
+from derive.core.forms import Form, Given, IndexedArray
 from derive.core.model_file import ModelFile
 from derive.core.reading import read_value, spell
 from derive.numeric.assigning import assign, compose, parameters_of
@@ -87,6 +87,10 @@ class LoadedModel:
 
     def numbers_for(self, form: Form, given: Given) -> dict[Symbol, Expr]:
         """An exact number for each parameter of the form, from `given` or the family's defaults."""
+        if isinstance(form, IndexedArray):
+            raise InputError(
+                "it is an array over hidden units. See `reduced`, `derive show` or `derive generate`."
+            )
         known = {**self.family.defaults, **given}
         needed = parameters_of(form)
         if missing := [symbol.name for symbol in needed if not known.get(symbol, symbol).is_number]:

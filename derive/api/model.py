@@ -4,6 +4,7 @@ from os import PathLike
 
 from derive.api.catalogue import model_path
 from derive.api.comparing import Comparing
+from derive.api.constructing import Constructing
 from derive.api.evaluating import Evaluating
 from derive.api.expanding import Expanding
 from derive.api.generating import Generating
@@ -14,7 +15,9 @@ from derive.api.verifying import Verifying
 from derive.core.model_file import ModelFile
 
 
-class Model(Reporting, Verifying, Running, Sweeping, Expanding, Generating, Comparing, Evaluating):
+class Model(
+    Reporting, Verifying, Running, Sweeping, Constructing, Expanding, Generating, Comparing, Evaluating
+):
     """What `derive.load` returns. Keywords that are not options are assignments: `K=3`, `eta_theta="eta"`."""
 
 

@@ -83,11 +83,9 @@ def evaluate(expression: Expr, values: Mapping[Symbol, Any], digits: int = 17) -
 @lru_cache(maxsize=4096)
 def integral_depth(expression: Expr) -> int:
     """The dimension of the quadrature that evaluating the expression takes."""
-    own = (
-        expression.dimension // 2
-        if isinstance(expression, Orthant)
-        else isinstance(expression, GaussianIntegral)
-    )
+    own = int(isinstance(expression, GaussianIntegral))
+    if isinstance(expression, Orthant):
+        own = max(1, (expression.dimension - 1) // 2)
     return own + max(map(integral_depth, expression.args), default=0)
 
 

@@ -72,7 +72,10 @@ def _kernels(rule: Rule) -> Iterator[Quantity]:
 
 def _kernel_steps(rule: Rule, kernel: Kernel) -> list[Step]:
     name = kernel_names(rule)[kernel]
-    averaged = Step(f"{name} is the average, over fields u_a with overlaps C_ab, of", (kernel.integrand,))
+    averaged = Step(
+        f"{name} is the average of F, over fields u_a with overlaps C_ab:",
+        (Eq(Symbol("F"), kernel.integrand),),
+    )
     return [averaged, *(Step(identity.value) for identity in closed_kernel(rule, kernel)[1])]
 
 

@@ -70,11 +70,11 @@ def test_the_optimum_beats_every_rate_on_a_grid():
 
 @pytest.mark.parametrize(
     ("name", "extra", "tolerance"),
-    [("scm-biases", dict(rho=0.6, eta_theta=0.8), 1e-9), (EXAMPLES / "relu.toml", {}, 2e-3)],
+    [("scm-biases", dict(rho=0.6, eta_theta=0.8), 1e-9), (EXAMPLES / "relu.toml", {}, 1e-4)],
 )
 def test_the_jacobian_is_the_slope_of_the_reduced_equations(name, extra, tolerance):
     """The step leads out of the teachers' span, where every state is valid. A kink leaves a √step term."""
-    model, step = derive.load(name), Rational(1, 10**12 if extra else 10**7)
+    model, step = derive.load(name), Rational(1, 10**12)
     given = dict(K=4, T=Rational(13, 10), eta=0.9, **extra)
     deviation = np.array([3, -2, 1, 3, 1][: 4 + bool(extra)])
     teacher = {"R": given["T"], "Q": given["T"], "S": 0, "C": 0, "theta": Rational(3, 5)}
