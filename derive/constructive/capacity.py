@@ -64,7 +64,8 @@ class Construction:
         if network.size == K - 1 and (K == 2 or network.last[-1].paired):
             cause = "both kinds of error need a unit" if K == 2 else "equal errors make it add units in pairs"
             raise NoSolution(
-                f"{self.algorithm.description} builds no network of K={K}, as {cause}. It builds K={K - 1} and K={K + 1}."
+                f"{self.algorithm.description} builds no network of K={K}, as {cause}. "
+                f"It builds K={K - 1} and K={K + 1}."
             )
         return network
 

@@ -102,6 +102,6 @@ class ConstructiveFamily(ReplicaFamily):
         capacity, load = self.units(point).capacity, float(point[alpha])
         if not capacity(1.0) <= load <= capacity(LEAST_MINORITY):
             raise NoSolution(
-                f"the capacity lies between {capacity(1.0):.6g} and {capacity(LEAST_MINORITY):.3g} at any bias in reach."
+                f"alpha must lie between {capacity(1.0):.6g} and {capacity(LEAST_MINORITY):.3g}."
             )
         return exp(brentq(lambda y: capacity(exp(y)) / load - 1, float(log(LEAST_MINORITY)), 0, xtol=1e-13))

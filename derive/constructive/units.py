@@ -16,6 +16,9 @@ from derive.replica.storage import Storage
 
 #: A rarer target than this is taken to be this rare. No load in reach comes near its capacity.
 LEAST_MINORITY = 1e-12
+#: This close above capacity the saddle point may be out of reach. Its errors are then so few that one
+#: more unit stores them whatever their number, so a token stands for them.
+BARELY = 1e-5
 #: Interpolation pays where so many patterns per weight lie between a unit and both ends of the bias's range.
 CROWDED = 12.0
 #: The size of a cell in the logarithm of the load and in the logit of the minority, and its nodes in each.
@@ -55,7 +58,12 @@ class Units:
         return minority / 2 - learnt / load, spoilt / load
 
     def _solve(self, load: float, minority: float) -> tuple[float, float]:
-        rarer, commoner, saddle = self.storage.errors(load, max(minority, LEAST_MINORITY), self._near)
+        try:
+            rarer, commoner, saddle = self.storage.errors(load, max(minority, LEAST_MINORITY), self._near)
+        except NoSolution:
+            if not 1 <= load / self.capacity(minority) < 1 + BARELY:
+                raise
+            return LEAST_MINORITY * minority, LEAST_MINORITY * minority
         if rarer or commoner:
             self._near = saddle
         symmetric = minority == 1 and isclose(rarer, commoner, rel_tol=1e-9)
