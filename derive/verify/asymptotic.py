@@ -32,7 +32,7 @@ from derive.verify.verdicts import Finding
 #: Of processor time, after which the series of one claim give way to numbers.
 MAX_SECONDS = 12
 #: Where slips are tried.
-_SMALL = Rational(1, 10**24)
+_SMALL = Rational(1, 10**72)
 
 
 def is_expansion(claim: Claim) -> bool:
@@ -147,7 +147,7 @@ class _Expanded:
     def judge(self) -> Finding:
         accuracy = ""
         for power, claim, left in self.coefficients():
-            trials = list(Comparison(claim).trials())
+            trials = Comparison(claim).trials()
             if failed := next((trial for trial in trials if not trial.holds), None):
                 return self.refutation(power, replace(failed, values=self.point | failed.values), left)
             if (finding := agreement(claim, trials)).verdict != "proved":
@@ -175,5 +175,5 @@ class _Expanded:
             finding,
             derived=Add(*(coefficient * power for coefficient, power in known)),
             series=series_text(known, order or None),
-            slips=find_slips(self.claim, [self.reach.witness(point, order if rests else S.Zero)]),
+            slips=find_slips(self.claim, [self.reach.witness(point, _SMALL, order if rests else S.Zero)]),
         )

@@ -39,7 +39,7 @@ def bind(directive: Directive, statements: Sequence[Chain], notation: Notation) 
         head = head_of(chain.members[0])
         alone = name_of(head[0]) if head else None
         parameter = notation.parameter(alone) if alone and alone not in assigned else None
-        if alone and parameter and parameter.name in notation.quantities:
+        if alone and parameter and notation.is_order_parameter(parameter):
             bound.setdefault(alone, parameter.name)
     return bound
 

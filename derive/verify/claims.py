@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from sympy import Expr, Symbol, oo
 
@@ -17,6 +18,7 @@ from derive.verify.latex.tokens import Token, Unreadable
 from derive.verify.meaning import ROUNDED_DIGITS, Marker, Reader
 from derive.verify.scope import Notes, Scope
 from derive.verify.table import Table
+from derive.verify.units import over_means
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Claim:
     reread: Callable[[Marker], Expr]
     #: The source from a token on.
     quote: Callable[[Token], str]
+    #: Order parameters that a claim names are held at generic values. This reads it with them solved for.
+    at_solution: "Callable[[], Claim] | None" = None
 
     def explicit(self, expression: Expr) -> Expr:
         """With the closed forms written out."""
@@ -56,7 +60,9 @@ def read_claim(left: Sum, right: Sum, table: Table, branch: int, approximate: bo
     digits = 1 if approximate else ROUNDED_DIGITS
 
     def sides(reader: Reader) -> list[Expr]:
-        return [closed(reader.sum(side, Scope()), table.setting.domains) for side in (left, right)]
+        return [
+            closed(over_means(reader.sum(side, Scope())), table.setting.domains) for side in (left, right)
+        ]
 
     def reread(marker: Marker) -> Expr:
         first, second = sides(Reader(table, branch, digits, marker))
@@ -71,6 +77,16 @@ def read_claim(left: Sum, right: Sum, table: Table, branch: int, approximate: bo
     # A parameter that these quantities lack is free to be one of the author's auxiliary variables.
     if forms and (own := {symbol for symbol in written - needed if table.may_define(symbol)}):
         return read_claim(left, right, replace(table, shadowed=table.shadowed | own), branch, approximate)
+    solved = {
+        symbol
+        for symbol in written - needed - table.values.keys()
+        if table.notation.is_order_parameter(symbol)
+    }
+    if solved:
+        claim = read_claim(left, right, table.holding(solved), branch, approximate)
+        return replace(
+            claim, at_solution=partial(read_claim, left, right, table.solving(solved), branch, approximate)
+        )
     if forms and notes.unknown:
         cause = "this starts a symbol that is no parameter or quantity of the model, and is defined nowhere"
         raise Unreadable(next(iter(notes.unknown.values())), cause)

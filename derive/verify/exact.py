@@ -3,21 +3,22 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from math import isinf
 from typing import Any
 
 from mpmath import mp, mpf
 from sympy import Expr, Symbol
 
 from derive.core.algebra import is_zero, tidy
-from derive.core.calculus import free_symbols, nodes
+from derive.core.calculus import free_symbols, nodes, substitute
 from derive.core.errors import DeriveError, NoSolution, Undecided
-from derive.core.forms import ClosedForm, Point, Procedure
+from derive.core.forms import ClosedForm, Implicit, Point, Procedure
 from derive.numeric.assigning import parameters_of
 from derive.numeric.precise import evaluator, to_point
 from derive.numeric.values import require_conditions, value_at
 from derive.render.auxiliary import size
 from derive.verify.claims import Claim
-from derive.verify.points import SCALES, Screen, Values, candidates, shown
+from derive.verify.points import SCALES, Screen, Values, candidates, counterexample
 from derive.verify.slips import Witness, find_slips
 from derive.verify.verdicts import Counterexample, Finding
 
@@ -45,16 +46,11 @@ class Trial:
         return bool(abs(self.left - self.right) <= self.tolerance)
 
     def counterexample(self) -> Counterexample:
-        scale = max(abs(self.left), abs(self.right))
-        digits = max(8, 3 + int(mp.log10(scale / abs(self.left - self.right))))
-        return Counterexample(
-            shown(self.values),
-            *(mp.nstr(mp.chop(side, scale * 1e-40), digits) for side in (self.left, self.right)),
-        )
+        return counterexample(self.values, self.left, self.right)
 
 
 def judge_exact(claim: Claim) -> Finding:
-    trials = list(Comparison(claim).trials())
+    trials = Comparison(claim).trials()
     if failed := [trial for trial in trials if not trial.holds]:
         witnesses = [witness for trial in trials if (witness := _witness(claim, trial))]
         return Finding(
@@ -71,9 +67,9 @@ def agreement(claim: Claim, trials: list[Trial]) -> Finding:
     """The verdict on a claim that held in all its trials."""
     if claim.notes.rounded.keys() & set(free_symbols(claim.left, claim.right)):
         return Finding("confirmed", "to the digits given")
-    if all(isinstance(form, ClosedForm) for form in claim.forms.values()):
+    if (difference := _written_out(claim, claim.left - claim.right)) is not None:
         with suppress(DeriveError, ZeroDivisionError):
-            if is_zero(claim.explicit(claim.left - claim.right), claim.setting.domains):
+            if is_zero(difference, claim.setting.domains):
                 return Finding("proved")
     if any(isinstance(form, Procedure) for form in claim.forms.values()):
         return Finding(
@@ -95,19 +91,28 @@ class Comparison:
         self.failure = "the two sides are undefined"
         self.unreal: Values | None = None
 
-    def trials(self) -> Iterator[Trial]:
-        """One at each size of point, and two at least unless there is no parameter or the claim fails."""
-        parameters, count = self.claim.parameters, 0
-        for seed, scale in enumerate(SCALES if parameters else SCALES[:1]):
-            if trial := self._first(candidates(parameters, self.claim.setting, scale, seed)):
-                count += 1 if trial.holds and parameters else 2
-                yield trial
-        if count == 0 and self.unreal is not None:
-            yield self._trial(self.unreal, *self._numbers(self.unreal, None))
-        elif count < 2:
-            raise Undecided(
-                f"too few points were found to test it at: {self.failure.rstrip('.')}. Narrow them with --assume."
-            )
+    def trials(self) -> list[Trial]:
+        """One at each size of point. Solved quantities are floats at first, so that a refutation is quick."""
+        parameters = self.claim.parameters
+        scales = enumerate(SCALES if parameters else SCALES[:1])
+        found = (
+            self._first(candidates(parameters, self.claim.setting, scale, seed)) for seed, scale in scales
+        )
+        trials = [trial for trial in found if trial]
+        if not trials and self.unreal is not None:
+            return [self._trial(self.unreal, *self._numbers(self.unreal, None))]
+        if not all(trial.holds for trial in trials):
+            return trials
+        if len(trials) < min(2, 1 + len(parameters)):
+            cause = self.failure.rstrip(".")
+            raise Undecided(f"too few points were found to test it at ({cause}). Narrow them with --assume.")
+        if (
+            not self.solved
+            or self.rounded
+            or any(isinstance(form, Procedure) for form in self.solved.values())
+        ):
+            return trials
+        return [self._trial(trial.values, *self._numbers(trial.values, DIGITS + 3)) for trial in trials[:2]]
 
     def _first(self, points: Iterator[Values]) -> Trial | None:
         failures = 0
@@ -121,11 +126,7 @@ class Comparison:
                         values if self.unreal is None and self._is_finite(values, numbers) else self.unreal
                     )
                     continue
-                trial = self._trial(values, numbers, doubts)
-                precise = not any(isinstance(form, Procedure) for form in self.solved.values())
-                if trial.holds and self.solved and precise and not self.rounded:
-                    return self._trial(values, *self._numbers(values, DIGITS + 3))
-                return trial
+                return self._trial(values, numbers, doubts)
             except (NoSolution, ArithmeticError) as error:
                 self.failure, failures = str(error), failures + 1
                 if self.solved and failures >= MAX_FAILURES:
@@ -137,7 +138,8 @@ class Comparison:
         point = {**values, **numbers}
         if not self.claim.forms or not Screen(self.sides[0]).admits(point):
             return False
-        overflows = any(abs(value) == float("inf") for value in Screen(*nodes(self.sides[1])).values(point))
+        parts = [part for part in nodes(self.sides[1]) if point.keys() >= set(free_symbols(part))]
+        overflows = any(map(isinf, Screen(*parts).values(point)))
         return not overflows and bool(mp.im(evaluator(self.sides[1])(to_point(point))[0]))
 
     def _numbers(self, values: Values, digits: int | None) -> tuple[dict[Symbol, Any], dict[Symbol, Any]]:
@@ -182,10 +184,21 @@ def _witness(claim: Claim, trial: Trial) -> Witness | None:
     )
 
 
+def _written_out(claim: Claim, expression: Expr) -> Expr | None:
+    """With a formula for every quantity, if each has one: a single regime with nothing to solve for is one."""
+    formulas = {}
+    for symbol, form in claim.forms.items():
+        if isinstance(form, Implicit) and len(form.regimes) == 1 and expression.has(symbol):
+            regime = next(iter(form.regimes.values()))()
+            formulas |= {} if regime.unknowns else {symbol: regime.value}
+    written = substitute(claim.explicit(expression), formulas)
+    return None if written.has(*claim.forms) else written
+
+
 def _derived(claim: Claim) -> Expr | None:
     """The left side in the model's parameters, or the integral done."""
-    left = claim.explicit(claim.left)
-    if set(free_symbols(left)) & claim.forms.keys() or size(left) > MAX_SHOWN:
+    left = _written_out(claim, claim.left)
+    if left is None or size(left) > MAX_SHOWN:
         return None
     with suppress(DeriveError, ZeroDivisionError):
         return min(left, tidy(left, claim.setting.domains), key=size)

@@ -16,7 +16,7 @@ from derive.verify.latex import vocabulary as known
 from derive.verify.latex.lexer import Letter
 from derive.verify.latex.syntax import Bracket, Chain, Command, Factor, factors_in
 from derive.verify.latex.tokens import Token, Unreadable, source
-from derive.verify.names import Name, is_argument_list, name_of
+from derive.verify.names import INDEX_LETTERS, Name, is_argument_list, name_of
 from derive.verify.scope import Notes, NotScalar, Scope
 from derive.verify.table import Use
 
@@ -120,10 +120,17 @@ def bind_arguments(
     return values
 
 
+def unit_labels(call: Bracket) -> list[Symbol]:
+    """The i, n and k of the kernel I_3(i, n, k); none for arguments of any other kind."""
+    texts = [item.factors[0].token.text if len(item.factors) == 1 else "" for item in call.items]
+    return [Symbol(text) for text in texts] if texts[1:] and set(texts) <= INDEX_LETTERS else []
+
+
 def with_arguments(reader: "Reader", use: Use, name: Name, call: Bracket | None, scope: Scope) -> Use:
     """λ(1) sets the parameter that λ(β) names elsewhere in the document. α_c(κ) sets nothing."""
-    if call is None:
-        return use
+    labels = [item.members[0].token.text for item in call.items] if call else []
+    if call is None or (labels[1:] and labels == [str(n + 1) for n in range(len(labels))]):
+        return use  # the 1, 2, 3 of I_3(1, 2, 3) only number the fields of a kernel
     table = reader.table
 
     def parameter_in(item: Chain, bare: bool) -> Symbol | None:

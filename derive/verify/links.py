@@ -1,6 +1,7 @@
 """Which links of a chain a = b = c are claims, and the finding on each."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from sympy import Expr, erf
@@ -76,7 +77,7 @@ def _judge_chain(members: list[_Member], table: Table, directed: bool) -> list[F
     if _is_defined(first.syntax, table):
         links = _judge_chain(others, table, False) or _among_parameters(others, table)
         return links or [Finding("unchecked", "a definition")]
-    if directed and first.notes.uses:
+    if directed and any(member.notes.uses for member in members):
         return _against(first, others, table, directed)
     for member in others:
         if head_of(member.syntax) and member.notes.names_quantity:
@@ -96,7 +97,7 @@ def _against(anchor: _Member, others: list[_Member], table: Table, directed: boo
             findings.append(Finding("unchecked", f"a definition: {fault.cause}"))
         elif fault:
             findings.append(Finding.unreadable(fault))
-        else:
+        elif anchor.value != member.value:
             findings += _judge_link(anchor, member, table)
     return findings
 
@@ -142,7 +143,7 @@ def _judge(left: Sum, right: Sum, table: Table, branch: int, approximate: bool) 
     claim: Claim | None = None
     try:
         claim = read_claim(left, right, table, branch, approximate)
-        finding = judge_expansion(claim) if is_expansion(claim) else judge_exact(claim)
+        finding = _judge_claim(claim)
         if finding.verdict == "refuted" and approximate and not (is_expansion(claim) or claim.notes.rounded):
             finding = Finding("undecided", "it is not exact. Name its limit, as in `% derive: --limit T=0`")
     except Unreadable as fault:
@@ -162,6 +163,21 @@ def _judge(left: Sum, right: Sum, table: Table, branch: int, approximate: bool) 
             )
         ),
     )
+
+
+def _judge_claim(claim: Claim) -> Finding:
+    """A formula in order parameters may hold for all their values, or only at the saddle point."""
+    try:
+        finding = judge_expansion(claim) if is_expansion(claim) else judge_exact(claim)
+    except DeriveError:
+        if claim.at_solution is None:
+            raise
+        return _judge_claim(claim.at_solution())
+    if finding.verdict in FAILURES and claim.at_solution:
+        with suppress(DeriveError):
+            if (second := _judge_claim(claim.at_solution())).verdict not in FAILURES:
+                return replace(second, reason=f"at the saddle point, {second.reason}")
+    return finding
 
 
 def _is_defined(side: Sum, table: Table) -> bool:

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from sympy import Add, E, Expr, Mul, Rational, S, Symbol, factorial, nan, oo, pi, zoo
+from sympy import Add, E, Expr, Function, Mul, Rational, S, Symbol, factorial, nan, oo, pi, zoo
 
 from derive.core.calculus import free_symbols, substitute
 from derive.core.reading import FUNCTIONS, MAX_DIGITS, MAX_EXPONENT
 from derive.verify import functions, operators
 from derive.verify.definitions import Definition
+from derive.verify.latex.lexer import DIFFERENCE, Letter
 from derive.verify.latex.syntax import (
     Bracket,
     Chain,
@@ -59,7 +60,8 @@ class Reader:
         return self.marker(token, f"{kind} of exponent" if scope.in_exponent else kind, value)
 
     def sum(self, node: Sum, scope: Scope, in_fraction: bool = False) -> Expr:
-        return Add(*(self.term(term, scope, in_fraction and len(node.terms) == 1) for term in node.terms))
+        alone = in_fraction and len(node.terms) == 1
+        return Add(*(self.term(term, scope, alone) for term in operators.with_whole_summands(node.terms)))
 
     def term(self, term: Term, scope: Scope, alone: bool) -> Expr:
         """A term that stands `alone` in a fraction is a factor of the term around it, and is marked there."""
@@ -209,6 +211,13 @@ class Reader:
                 value = self.entry(entry, name, factor.token, rest, scope)
                 break
         else:
+            if (
+                isinstance(letter := factor.base, Letter)
+                and DIFFERENCE in letter.accents
+                and self.look_up(Name(DIFFERENCE), scope) is not None
+            ):
+                rest.insert(0, replace(factor, base=replace(letter, accents=letter.accents - {DIFFERENCE})))
+                return self.symbol(Factor(Letter(letter.token, DIFFERENCE)), [], scope)
             if (call := functions.apply_letter(self, factor, rest, scope)) is not None:
                 return call
             count = min(superscripts(factor))
@@ -241,7 +250,9 @@ class Reader:
         takes_any = isinstance(entry, tuple) and entry[0].arguments is not None
         call = functions.take_arguments(rest, takes_any)
         arguments = call.base if call and isinstance(call.base, Bracket) else None
-        if isinstance(entry, Use):
+        if isinstance(entry, Use) and arguments and (units := functions.unit_labels(arguments)):
+            value = Function(entry.quantity.rpartition(".")[2])(*units)
+        elif isinstance(entry, Use):
             use = functions.with_arguments(self, entry, name, arguments, scope)
             self.notes.uses[value := use.symbol] = use
             self.notes.names_quantity |= not scope.within

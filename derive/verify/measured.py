@@ -14,12 +14,13 @@ from derive.numeric.values import value_at
 from derive.series.limits import Limit
 from derive.verify.claims import Claim
 from derive.verify.orders import Reach, Scale
-from derive.verify.points import shown
+from derive.verify.points import counterexample
 from derive.verify.slips import find_slips
-from derive.verify.verdicts import Counterexample, Finding
+from derive.verify.verdicts import Finding
 
 #: The small parameter is 10 to minus these. Powers that differ by 1/12 then differ by a factor of 10.
 DECADES = (12, 24)
+_NEAREST = Rational(1, 10 ** DECADES[-1])
 POINTS = 2
 _DIGITS = 30
 
@@ -29,7 +30,7 @@ def judge_measured(claim: Claim, limits: Sequence[Limit]) -> Finding:
     scale = Scale(limits, claim.setting)
     reach = Reach.of(claim, scale, _Approach(claim, scale, 0, _DIGITS).leading)
     largest = scale.largest_first({*reach.orders, reach.last})[0]
-    digits = _DIGITS + int(mp.log10(scale.size(largest / reach.last, Rational(1, 10 ** DECADES[-1]))))
+    digits = _DIGITS + int(mp.log10(scale.size(largest / reach.last, _NEAREST)))
     difference = reach.left - reach.right
     for seed in range(POINTS if len(claim.parameters) > len(limits) else 1):
         approach = _Approach(claim, scale, seed, digits)
@@ -39,15 +40,13 @@ def judge_measured(claim: Claim, limits: Sequence[Limit]) -> Finding:
         if near < far / 1.2:
             raise Undecided("the difference falls too slowly to tell")
         order = approach.leading(difference)
-        numbers = (
-            mp.nstr(approach.values(side)[0], digits - _DIGITS + 8) for side in (reach.left, reach.right)
-        )
+        left, right = (approach.values(side)[0] for side in (reach.left, reach.right))
         return Finding(
             "refuted",
             f"the two sides differ as {scale}, by {mp.nstr(approach.values(difference / order)[-1], 3)} times the order",
-            counterexample=Counterexample(shown(approach.exact[0]), *numbers),
+            counterexample=counterexample(approach.exact[0], left, right),
             order=order,
-            slips=find_slips(claim, [reach.witness(approach.points[-1], S.Zero)]),
+            slips=find_slips(claim, [reach.witness(approach.points[-1], _NEAREST, S.Zero)]),
         )
     return Finding("confirmed", f"as {scale}, {reach}, by the fall of the remainder down to 1e-{DECADES[-1]}")
 

@@ -1,17 +1,32 @@
 """Integrals, sums, limits and averages. Each acts on the rest of its term."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from itertools import cycle, groupby, takewhile
 from typing import TYPE_CHECKING
 
 from sympy import Add, Expr, Heaviside, Mul, S, Symbol, exp, oo
+from sympy import Sum as SymbolicSum
+from sympy.core.function import AppliedUndef
 
 from derive.core.calculus import free_symbols, nodes
 from derive.core.special import GaussianIntegral, normal_density
 from derive.verify.latex.lexer import Letter
-from derive.verify.latex.syntax import Bracket, Factor, Fraction, Number, Script, Sum, Term, parse
+from derive.verify.latex.syntax import (
+    Bracket,
+    Chain,
+    Factor,
+    Fraction,
+    Number,
+    Script,
+    Sum,
+    Term,
+    factors_in,
+    parse,
+)
 from derive.verify.latex.tokens import Unreadable, source
 from derive.verify.names import Name, name_of
 from derive.verify.scope import NotScalar, OverExamples, Scope
@@ -155,21 +170,59 @@ def _without_differentials(factors: list[Factor]) -> tuple[list[Factor], list[tu
 
 
 def _series(reader: "Reader", operator: Factor, body: list[Factor], scope: Scope) -> Expr:
-    """A sum or a product between numbers."""
-    refusal = NotScalar(operator.token, "a sum or a product over a symbolic range")
-    if not operator.sups or not re.fullmatch(r"[a-z]=[^,]+", source(operator.sub)):
+    """Between numbers it is written out. Σ_{k,n=1}^{K,M} over hidden units stays a sum."""
+    refusal = NotScalar(operator.token, "a sum or a product over such a range")
+    indices, plain = _indices(operator), replace(scope, marked=False)
+    if not indices or not operator.sups:
         raise refusal
-    index, plain = operator.sub[0].text, replace(scope, marked=False)
-    first, last = reader.script(operator.sub[2:], plain), reader.script(operator.sups[0], plain)
-    if last == oo and operator.token.text == r"\sum":
-        last, reader.notes.truncated = first + FIRST_TERMS - 1, True
-    if not (first.is_Integer and last.is_Integer and last - first < MAX_TERMS):
+    first = reader.script(operator.sub[[token.text for token in operator.sub].index("=") + 1 :], plain)
+    tops = [
+        tuple(part) for comma, part in groupby(operator.sups[0], lambda token: token.text == ",") if not comma
+    ]
+    lasts = [reader.script(top, plain) for top in tops]
+    is_sum = operator.token.text == r"\sum"
+    if lasts == [oo] and is_sum:
+        lasts, reader.notes.truncated = [first + FIRST_TERMS - 1], True
+    if (
+        len(indices) == len(lasts) == 1
+        and first.is_Integer
+        and lasts[0].is_Integer
+        and lasts[0] - first < MAX_TERMS
+    ):
+        scopes = (
+            replace(scope.binding({Name(indices[0]): S(n)}), indices=(*scope.indices, (indices[0], str(n))))
+            for n in range(first, lasts[0] + 1)
+        )
+        return (Add if is_sum else Mul)(*(reader.product(body, each) for each in scopes))
+    summand = reader.product(body, scope.binding({Name(index): Symbol(index) for index in indices}))
+    if not is_sum or not summand.has(AppliedUndef) or len(lasts) not in (1, len(indices)):
         raise refusal
-    scopes = (
-        replace(scope.binding({Name(index): S(n)}), indices=(*scope.indices, (index, str(n))))
-        for n in range(first, last + 1)
-    )
-    return (Add if operator.token.text == r"\sum" else Mul)(*(reader.product(body, each) for each in scopes))
+    return SymbolicSum(summand, *((Symbol(index), first, last) for index, last in zip(indices, cycle(lasts))))
+
+
+def _indices(operator: Factor) -> list[str]:
+    found = re.fullmatch(r"([a-z](?:,[a-z])*)=[^,=]+", source(operator.sub))
+    return found[1].split(",") if found and operator.token.text in (r"\sum", r"\prod") else []
+
+
+def with_whole_summands(terms: Sequence[Term]) -> Iterator[Term]:
+    """Σ_k a(k) + b(k) is one sum, since its second term holds the index."""
+    rest = list(terms)
+    while rest:
+        term = rest.pop(0)
+        at = next((n for n, factor in enumerate(term.factors[:-1]) if _indices(factor)), None)
+        more = list(takewhile(partial(_holds_index, term.factors[at]), rest)) if at is not None else []
+        if at is not None and more:
+            del rest[: len(more)]
+            token, summand = term.factors[at + 1].token, Sum((Term((), term.factors[at + 1 :]), *more))
+            bracket = Bracket(token.written("("), (Chain((summand,), ()),), token.written(")"))
+            term = Term(term.signs, (*term.factors[: at + 1], Factor(bracket)))
+        yield term
+
+
+def _holds_index(operator: Factor, term: Term) -> bool:
+    texts = {factor.token.text for factor in factors_in(Sum((term,)))}
+    return r"\sum" not in texts and not texts.isdisjoint(_indices(operator))
 
 
 def _limit(reader: "Reader", operator: Factor, body: list[Factor], scope: Scope) -> Expr:

@@ -20,7 +20,7 @@ from derive.verify.points import Values, candidates
 from derive.verify.slips import Witness
 
 MAX_ORDERS = 200
-SLIP_DIGITS = 300
+SLIP_DIGITS = 600
 #: The small parameter at which sizes are compared. Even a logarithm of it is far from 1.
 _TINY = Rational(1, 10**100)
 
@@ -118,11 +118,13 @@ class Reach:
             f"through order {to_text(self.last)}" if self.includes_last else f"up to O({to_text(self.last)})"
         )
 
-    def witness(self, values: Point, unknown: Expr) -> Witness:
+    def witness(self, values: Point, small: Expr, unknown: Expr) -> Witness:
         """Close to the limit, a mended claim is off by far less than its last term, or by the `unknown` order."""
         with mp.workdps(SLIP_DIGITS):
             point = to_point(values)
             last, rest = evaluator(self.last, unknown)(point)
-            return Witness(
-                point, abs(last) * (1e-4 if self.includes_last else 1e4) + abs(rest) * 1e4, SLIP_DIGITS
+            margin = float(small) ** (-1 / 7)  # successive powers differ by 1/6 at least
+            allowed = (
+                abs(last) * (1 / margin if self.includes_last else margin**0.5) + abs(rest) * margin**0.5
             )
+            return Witness(point, allowed, SLIP_DIGITS)

@@ -3,14 +3,18 @@
 from collections.abc import Iterator, Mapping, Sequence
 from math import isfinite
 from random import Random
+from typing import Any
 
+from mpmath import mp
 from sympy import Expr, Rational, S, Symbol, oo
 
 from codegen.function import compile_function
 from derive.core.calculus import free_symbols
 from derive.core.domains import Domain
 from derive.core.forms import Point
+from derive.numeric.precise import to_point
 from derive.series.limits import Setting
+from derive.verify.verdicts import Counterexample
 
 Values = dict[Symbol, Expr]
 
@@ -22,8 +26,14 @@ ATTEMPTS = 60
 def candidates(symbols: Sequence[Symbol], setting: Setting, scale: Expr, seed: int) -> Iterator[Values]:
     """Points of about that size. The same claim always gets the same ones."""
     random = Random(seed)
-    for _ in range(ATTEMPTS if symbols else 1):
-        point = {symbol: _sample(setting.domains[symbol], scale, random) for symbol in symbols}
+    for attempt in range(ATTEMPTS if symbols else 1):
+        # An assumption such as a > 100 b needs parameters of different sizes.
+        spread = 2 * (attempt > ATTEMPTS / 4 and bool(setting.facts))
+        scales = (scale * S(10) ** random.randint(-spread, spread) for _ in symbols)
+        point = {
+            symbol: _sample(setting.domains[symbol], size, random)
+            for symbol, size in zip(symbols, scales, strict=True)
+        }
         if setting.admits(point):
             yield point
 
@@ -60,9 +70,16 @@ class Screen:
             return False
 
 
-def shown(point: Mapping[Symbol, Expr]) -> dict[str, str]:
-    """As they would be typed on the command line."""
-    return {
-        str(name): f"{float(value):g}" if Rational(f"{float(value):g}") == value else str(value)
-        for name, value in point.items()
-    }
+def counterexample(point: Mapping[Symbol, Expr], left: Any, right: Any) -> Counterexample:
+    """The point as it would be typed on the command line, and enough digits to see the difference."""
+
+    def typed(value: Expr) -> str:
+        short = mp.nstr(to_point({value: value})[value], 6, strip_zeros=True).removesuffix(".0")
+        return short if Rational(short) == value else str(value)
+
+    scale = max(abs(left), abs(right))
+    digits = max(8, 3 + int(mp.log10(scale / abs(left - right))))
+    derived, claimed = (
+        mp.nstr(side if abs(side) > scale * 1e-40 else mp.zero, digits) for side in (left, right)
+    )
+    return Counterexample({str(name): typed(value) for name, value in point.items()}, derived, claimed)

@@ -73,7 +73,7 @@ def find_slips(claim: Claim, witnesses: Sequence[Witness]) -> tuple[Slip, ...]:
         residual = claim.reread(marker)
     except (Unreadable, DeriveError):
         return ()
-    if not witnesses or claim.notes.rounded or len(marks) > MAX_MARKS:
+    if not witnesses or claim.left == 0 or claim.notes.rounded or len(marks) > MAX_MARKS:
         return ()
     parameters = claim.parameters
     edits = sorted(

@@ -62,6 +62,10 @@ class Notation:
     def parameter(self, name: Name) -> Symbol | None:
         return next((self.parameters[each] for each in name.spellings() if each in self.parameters), None)
 
+    def is_order_parameter(self, symbol: Symbol) -> bool:
+        """It is solved for, unless it is given."""
+        return symbol.name in self.quantities and symbol in self.parameters.values()
+
     def candidates(self, name: Name) -> list[str]:
         return _under(name, self._written) + _under(name, self._shortened)
 

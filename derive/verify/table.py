@@ -1,7 +1,7 @@
 """The symbol table of one equation: its comment's names first, then the model's, then the document's."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from sympy import Expr, Symbol, oo
@@ -9,7 +9,7 @@ from sympy import Expr, Symbol, oo
 from derive.core.calculus import free_symbols, substitute
 from derive.core.domains import Domains
 from derive.core.errors import InputError, suggestion
-from derive.core.forms import Form, Given, IndexedArray
+from derive.core.forms import ClosedForm, Form, Given, IndexedArray
 from derive.core.reading import read_value, spell
 from derive.series.limits import Setting, read_limits
 from derive.verify.definitions import Definition, Definitions
@@ -17,6 +17,7 @@ from derive.verify.directives import Directive
 from derive.verify.latex.document import Formula
 from derive.verify.names import Name, name_for
 from derive.verify.subject import Notation
+from derive.verify.units import over_means
 
 
 @dataclass(frozen=True)
@@ -101,9 +102,18 @@ class Table:
             return Use(quantity)
         return self.definitions.find(name, self.formula)
 
+    def holding(self, symbols: Iterable[Symbol]) -> "Table":
+        held = Directive(assignments={symbol.name: symbol for symbol in symbols})
+        return replace(self, directive=self.directive.then(held))
+
+    def solving(self, symbols: Iterable[Symbol]) -> "Table":
+        solved = {name: symbol.name for symbol in symbols if (name := name_for(symbol))}
+        return replace(self, bound={**self.bound, **solved})
+
     def may_define(self, symbol: Symbol) -> bool:
         name = name_for(symbol)
         is_free = symbol in self.notation.parameters.values() and symbol not in {*self.shadowed, *self.values}
+        is_free &= not self.notation.is_order_parameter(symbol)
         found = self.definitions.find(name, self.formula) if is_free and name else None
         return found is not None and not found[0].is_special_case
 
@@ -118,6 +128,4 @@ class Table:
         if self.notation.model is None:
             raise InputError(f"{use.quantity} needs a model. Add --model.")
         form = self.notation.model.form(use.quantity, {**defaults, **self.given, **dict(use.arguments)})
-        if isinstance(form, IndexedArray):
-            raise InputError(f"{use.quantity} is an array over hidden units, and no scalar formula.")
-        return form
+        return ClosedForm(over_means(form.expression)) if isinstance(form, IndexedArray) else form

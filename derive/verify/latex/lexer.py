@@ -5,11 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from derive.render.symbols import GREEK
 from derive.verify.latex import vocabulary as known
 from derive.verify.latex.tokens import MAX_NESTING, Stream, Token, Unreadable, source
 
 #: The terminal of the grammar, the token that it starts at, and what it carries.
 Lexeme = tuple[str, Token, Any]
+
+#: Δq is one symbol, like an accented q, unless only Δ and q are known.
+DIFFERENCE = "Delta"
 
 _NAMED = {*known.FUNCTIONS, *known.RECIPROCALS}
 _SIMPLE = {
@@ -99,6 +103,12 @@ def _atom(token: Token, stream: Stream) -> Lexeme:
         return _SIMPLE.get(text, "BAR"), token, token
     if text.startswith(r"\begin{"):
         return "COMMAND", token, token
+    if (
+        text == r"\Delta"
+        and (stream.peek().isalpha() or stream.peek()[1:] in GREEK)
+        and (letter := stream.take())
+    ):
+        return "LETTER", token, Letter(token, letter.text.lstrip("\\"), frozenset([DIFFERENCE]))
     if text in known.LETTERS:
         return "LETTER", token, Letter(token, text[1:])
     if text.isalpha() and text.isascii():
