@@ -34,7 +34,7 @@ class Piece:
     exact: Expr
     coefficients: tuple[float, ...]
 
-    def __call__(self, at: float, order: int = 0) -> float:
+    def __call__(self, at: Any, order: int = 0) -> Any:
         """The value, or a derivative. It broadcasts over arrays."""
         total = 0.0
         for coefficient in self._derivatives[order]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from math import nan
 
 from sympy import Expr, S, Symbol
 
@@ -127,12 +128,11 @@ def _inverted(solver: Solver, given: Given) -> Form:
     def find(setting: Setting, point: Point, near: Saddle | None) -> Found:
         if symbol == theta and point[theta] == 0 and setting.minority == 1:
             raise InputError("theta is 0 on a whole range of loads. It ends at alpha_p.")
-        wanted = abs(point[symbol]) if symbol in (theta, M) and setting.minority == 1 else point[symbol]
+        sign_is_free = symbol in (theta, M) and setting.minority == 1
 
         def gap(saddle: Saddle) -> float:
-            value = Reading(saddle, point).unknowns(question.case(saddle, point)).get(symbol)
-            value = abs(value) if symbol in (theta, M) and setting.minority == 1 else value
-            return float("nan") if value is None else float(value - wanted)
+            value = Reading(saddle, point).unknowns(question.case(saddle, point)).get(symbol, nan)
+            return float(abs(value) - abs(point[symbol]) if sign_is_free else value - point[symbol])
 
         return transitions.load_where(
             solver, setting, gap, phases, f"{symbol} takes this value at no load.", near

@@ -198,11 +198,12 @@ def setting_at(model: Perceptron, point: Point, holds_offset: bool) -> Setting:
         offset = float(point[theta] if model.threshold else -point[m_i] * point[M]) * (
             -1 if point[m_o] > 0 else 1
         )
-    numbers = (
-        point.get(alpha, 1),
-        point[kappa],
-        1 - abs(point[m_o]),
-        1 - point[m_i] ** 2,
-        point.get(temperature, 0),
+    return Setting(
+        model.cost.pieces(point),
+        alpha=float(point.get(alpha, 1)),
+        kappa=float(point[kappa]),
+        minority=float(1 - abs(point[m_o])),
+        variance=float(1 - point[m_i] ** 2),
+        temperature=float(point.get(temperature, 0)),
+        theta=offset,
     )
-    return Setting(model.cost.pieces(point), *map(float, numbers), offset)

@@ -21,6 +21,8 @@ from derive.replica.solver.sheets import best_sheet, surveyed, with_overlap_held
 
 MAX_THRESHOLD = 40.0
 CLEAR_OF_ZERO = 0.3
+#: A replicon up to this is 1 but for rounding, as it is for quadratic costs at κ = 0.
+MARGINAL = 1 + 1e-10
 #: The step in log α between two descents of the threshold.
 STAGE = 1.5
 
@@ -105,7 +107,7 @@ class Solver:
 
     def _broken(self, symmetric: Saddle, setting: Setting, near: Saddle | None) -> Saddle:
         """The model's own ansatz, unless replica symmetry is stable."""
-        if not self.model.breaks or symmetric.replicon < 1:
+        if not self.model.breaks or symmetric.replicon < MARGINAL:
             return symmetric
         return self._settle(
             replace(symmetric.phase, breaks=self.model.breaks), setting, near, symmetric.theta
@@ -175,7 +177,7 @@ class Solver:
         parent = None
         if phase.breaks:
             parent = next(self._searched(replace(phase, breaks=phase.breaks - 1), setting), None)
-            if parent is None or (phase.breaks == 1 and parent.replicon < 1):
+            if parent is None or (phase.breaks == 1 and parent.replicon < MARGINAL):
                 return
         origin = self.capacity(setting) if phase == FROZEN and ground(setting.pieces) else parent
         problem = Problem(self.prior(phase), setting, broken=False)
@@ -206,8 +208,8 @@ class Solver:
         step = 0.5
         while abs(held.theta) < MAX_THRESHOLD:
             # The minimum never lies across θ = 0 from a start on the side of the commoner target.
-            ahead = held.theta + direction * step
-            ahead = _moved(held, 0.0 if ahead < 0 < held.theta else ahead)
+            theta = held.theta + direction * step
+            ahead = _moved(held, 0.0 if theta < 0 < held.theta else theta)
             if direction * ahead.restoring >= 0:
                 return self._between(held, ahead, setting)
             if ahead.theta == 0 and setting.minority == 1:

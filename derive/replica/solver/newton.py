@@ -42,8 +42,8 @@ def newton(
     replica-symmetric solution makes the residuals of broken symmetry small, but it lies at infinity in
     logarithmic coordinates, and the steps towards it do not shrink.
     """
-    at, value = start, _finite(residual, start)
-    if value is None:
+    at, value = start, _evaluated(residual, start)
+    if not np.isfinite(value).all():
         raise Lost
     fresh = False
     for _ in range(patience):
@@ -55,8 +55,8 @@ def newton(
             return Root(at, inverse, step)
         damping = min(1.0, LONGEST_STEP / size)
         for _ in range(5 if fresh and size > NOISE else 1):
-            trial = _finite(residual, at + damping * step)
-            left = inf if trial is None else _length(inverse @ trial)
+            trial = _evaluated(residual, at + damping * step)
+            left = _length(inverse @ trial) if np.isfinite(trial).all() else inf
             if left < size * (1 - damping / 4):
                 break
             damping /= 3
@@ -99,18 +99,18 @@ def _length(vector: Array) -> float:
     return max(map(abs, vector.tolist()), default=0.0)
 
 
-def _finite(residual: Residual, at: Array) -> Array | None:
+def _evaluated(residual: Residual, at: Array) -> Array:
+    """NaN where the equations cannot be evaluated."""
     try:
         with np.errstate(all="ignore"):
-            value = residual(at)
+            return residual(at)
     except (ArithmeticError, ValueError):
-        return None
-    return value if np.isfinite(value).all() else None
+        return np.full_like(at, np.nan)
 
 
 def _inverse_jacobian(residual: Residual, at: Array, value: Array) -> Array:
-    shifted = [_finite(residual, at + offset) for offset in DIFFERENCE * np.eye(len(at))]
-    if any(column is None for column in shifted):
+    shifted = [_evaluated(residual, at + offset) for offset in DIFFERENCE * np.eye(len(at))]
+    if not np.isfinite(shifted).all():
         raise Lost
     try:
         return np.linalg.inv((np.array(shifted) - value).T / DIFFERENCE)

@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from functools import cache, cached_property, lru_cache
 from itertools import accumulate, pairwise, product
-from math import exp, hypot, log, sinh
+from math import exp, hypot, log, sinh, sqrt
 from operator import mul
 from typing import Any, NamedTuple
 
@@ -82,16 +82,16 @@ class Sphere(Prior):
         phase = self.phase
         return phase.contracted + phase.breaks if phase.breaks and not phase.hard else None
 
-    def _unpack(self, coordinates: list[Any], exponential: Callable[[Any], Any]) -> tuple[Any, list, list]:
+    def _unpack(self, coordinates: list[Any], exponential: Callable[[Any], Any], breaks: int) -> tuple[Any, list, list]:
         phase, numbers = self.phase, [exponential(value) for value in coordinates]
         softness = (1 if phase.hard else numbers.pop(0)) if phase.contracted else 0
-        shares = list(accumulate(numbers[phase.breaks :], mul, initial=1))
+        shares = list(accumulate(numbers[breaks:], mul, initial=1))
         total = sum(shares)
-        return softness, numbers[: phase.breaks], [share / total for share in shares]
+        return softness, numbers[:breaks], [share / total for share in shares]
 
     def state(self, coordinates: list[float], heat: float, order: int = ORDER) -> State:
         phase, heat = self.phase, heat if self.phase.thermal else 1.0
-        softness, tilts, variances = self._unpack(coordinates, exp)
+        softness, tilts, variances = self._unpack(coordinates, exp, phase.breaks)
         term, *targets = _spherical_targets(phase.breaks, phase.contracted)(
             softness, heat, *tilts, *variances
         )
@@ -104,7 +104,7 @@ class Sphere(Prior):
         return State(softness, levels, term, residuals, (softness or variances[-1] / heat) ** 2)
 
     def order_parameters(self, coordinates: list[float], heat: float) -> dict[Symbol, Any]:
-        softness, tilts, variances = self._unpack(coordinates, mp.exp)
+        softness, tilts, variances = self._unpack(coordinates, mp.exp, self.phase.breaks)
         blocks = [tilt / softness if softness else tilt * (heat or 1) for tilt in tilts]
         values = {x: softness, **dict(zip(self.phase.blocks, blocks, strict=True))}
         return values | dict(zip(self.phase.overlaps, accumulate(variances), strict=False))
@@ -114,21 +114,18 @@ class Sphere(Prior):
         if not phase.breaks:
             yield [] if phase.at_capacity else [0.0]
             return
-        # A new innermost block takes over a part of x, or of the innermost variance.
-        scale = parent[: phase.contracted and not phase.hard]
-        tilts = parent[len(scale) :][: phase.breaks - 1]
-        shares = parent[len(scale) + len(tilts) :]
-        innermost = [] if phase.contracted else [shares.pop()]
-        for drop, rise, share in product((1.0, 0.2), (0.0, -1.2, 1.2, -2.5), (0.0, -1.5, 1.5)):
-            tilt = rise + (tilts[-1] + 1 if tilts else 1.8 if phase.contracted else -1 - log(heat))
-            yield [
-                *(value - drop for value in scale),
-                *(value - drop / 3 for value in tilts),
-                tilt,
-                *shares,
-                (added := share + (innermost[0] if innermost else -1.5)),
-                *(value - drop - added for value in innermost),
-            ]
+        # A new innermost block takes over a part of χ, which is x or β(1 − q): χ + vΔ stays as it was.
+        softness, tilts, variances = self._unpack(parent, exp, phase.breaks - 1)
+        softness = softness or variances.pop() / heat
+        for kept, share in product((0.35, 0.8, 0.97), (0.2, 0.03, 0.003, 0.5)):
+            if phase.contracted:
+                inner = [(1 - share) * variances[-1], share * variances[-1]]
+            else:
+                inner = [variances[-1], (1 - kept) * softness * heat / sqrt(share), kept * softness * heat]
+            tilt = (1 - kept) * softness / inner[1]
+            scale = [kept * softness] if phase.contracted else []
+            ratios = [after / before for before, after in pairwise([*variances[:-1], *inner])]
+            yield [log(each) for each in (*scale, *tilts, tilt, *ratios)]
 
 
 @cache
@@ -219,8 +216,8 @@ class Listed(Prior):
             return [*found, log(response.divergences[0] / entropy)] if phase.frozen else found
 
         if phase.contracted:
-            levels = (Level(site.overlap + site.variance, 0.0),)
-            return State(scale, levels, -(site.alignment**2) / (2 * scale), residuals, np.inf)
+            whole = Level(site.overlap + site.variance, 0.0)
+            return State(scale, (whole,), -(site.alignment**2) / (2 * scale), residuals, np.inf)
         levels = Level(site.overlap, 0.0), Level(site.variance, scale)
         return State(0.0, levels, -entropy / scale, residuals, site.squared_variance * scale**2)
 
@@ -235,7 +232,7 @@ class Listed(Prior):
     def seeds(self, heat: float, parent: list[float]) -> Iterator[list[float]]:
         phase = self.phase
         if parent:  # the solution at capacity, where v is infinite
-            yield from ([scale, *parent] for scale in (1.0, 3.0, 2.0, 0.0, 4.0, -1.0))
+            yield from ([scale, *parent] for scale in (1.0, 3.0, -1.0, 5.0, -4.0, -8.0))
         for scale, field in product((1.0, -1.0), (-0.7, 2.0, -3.0)):
             free = [] if phase.hard or phase.thermal else [scale]
             conjugate = [] if phase.contracted else [field]

@@ -11,7 +11,7 @@ under the integral instead, they cancel to nothing at large α and near capacity
 
 from dataclasses import dataclass
 from itertools import pairwise
-from math import pi, sqrt
+from math import nan, pi, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -61,7 +61,7 @@ class Recursion:
     x: float
     levels: tuple[Level, ...]
     order: int = ORDER
-    probe: float | None = None
+    probe: float = nan
 
     @property
     def segments(self) -> tuple[Segment, ...]:
@@ -109,7 +109,7 @@ class Recursion:
 
     def _probed(self) -> tuple[float, float, float] | None:
         """The field that takes the probed margin, its energy, and dh/dλ. None in a gap."""
-        for segment in self.segments if self.probe is not None else ():
+        for segment in self.segments:
             if segment.first <= (at := self.probe) < segment.last:
                 cost, x = segment.piece, self.x
                 return at + x * cost(at, 1), cost(at) + x * cost(at, 1) ** 2 / 2, 1 + x * cost(at, 2)

@@ -234,6 +234,7 @@ def followed(
     tolerance: float = ROUGH,
 ) -> Saddle:
     """A solution of `problem(start)`, carried to `stop`."""
+    assert saddle.root is not None
     root, last = follow(problem, saddle.root, start, stop, step), problem(stop)
     found = last.found(newton(last, root.at, root.inverse, tolerance))
     if not found.is_ordered:

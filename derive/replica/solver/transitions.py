@@ -9,7 +9,7 @@ from typing import NamedTuple
 from derive.core.errors import NoSolution
 from derive.replica.envelope import ground
 from derive.replica.model import BELOW_CAPACITY, VANISHING_VOLUME, Phase
-from derive.replica.solver.branches import Loads, Solver
+from derive.replica.solver.branches import MARGINAL, Loads, Solver
 from derive.replica.solver.saddle import Saddle, Setting, refined
 
 #: How far a scan goes from its start, in log α.
@@ -133,8 +133,8 @@ def limit_of_stability(solver: Solver, setting: Setting, near: Saddle | None = N
 
     if not setting.temperature and ground(setting.pieces):
         capacity = symmetric.capacity(setting, None, VANISHING_VOLUME)
-        if gap(capacity) > 1e-12:
+        if capacity.replicon > MARGINAL:
             return volume_branch(symmetric, setting).crossing(gap, stable, near)
-        if gap(symmetric.saddle(replace(setting, alpha=capacity.setting.alpha * (1 + 1e-8)))) > 0:
+        if symmetric.saddle(replace(setting, alpha=capacity.setting.alpha * (1 + 1e-7))).replicon > MARGINAL:
             return Found.of(capacity)
     return physical_branch(symmetric, setting).crossing(gap, stable, near)

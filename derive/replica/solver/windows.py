@@ -2,7 +2,7 @@
 
 from functools import cache, lru_cache
 from math import pi, sqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ from scipy.special import erfcx, log_ndtr
 
 from derive.replica.envelope import Segment
 
-Array = NDArray[np.float64]
+Array = NDArray[np.floating]
 
 #: Stands for an infinite field; its square is still a float.
 FAR = 1e30
@@ -119,7 +119,7 @@ class _Rule(NamedTuple):
     tilt: float
     base: float
 
-    def at(self, nodes: Array) -> tuple[Array, ...]:
+    def at(self, nodes: Array) -> tuple[Any, ...]:
         """The log weight, z, e − base, e′, e″ and dh/d(node)."""
         cost, x = self.segment.piece, self.x
         if self.segment.knot:
@@ -134,9 +134,8 @@ class _Rule(NamedTuple):
 
     def means(self, order: int, narrow: bool) -> tuple[Array, ...]:
         segment = self.segment
-        start, stop = (segment.lower, segment.upper) if segment.knot else (segment.first, segment.last)
-        if not narrow:
-            start, stop = self._support(start, stop)
+        ends = (segment.lower, segment.upper) if segment.knot else (segment.first, segment.last)
+        start, stop = ends if narrow else self._support(*ends)
         nodes, weights = gauss_legendre(order if narrow else 6 * order)
         exponent, z, energy, slope, curvature, stretch = self.at(start + (stop - start) * nodes)
         peak = exponent.max(axis=1, keepdims=True)
