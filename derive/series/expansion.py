@@ -66,7 +66,7 @@ def enough_terms(attempt: Callable[[int], Series], wanted: int, finished: Callab
 
     When a longer attempt brings nothing new, `finished` may prove that the series ends there.
     """
-    length, count, series = wanted, -1, None
+    length, count, series = min(wanted, 3), -1, None  # a short first attempt shows how much cancels
     while length <= 2 * wanted + MAX_CANCELLATION:
         try:
             series = significant(attempt(length))
@@ -76,7 +76,7 @@ def enough_terms(attempt: Callable[[int], Series], wanted: int, finished: Callab
         if is_enough(series, wanted):
             return series
         before, count = count, len(_pieces(series))
-        if count == before and finished(series):
+        if count == before and length >= wanted and finished(series):
             return Series(series.ring, series.terms)
         length += max(1, wanted - count, length // 2 if count == before else 0)
     if series is None:

@@ -7,6 +7,8 @@ from functools import reduce
 from math import gcd, lcm
 
 from sympy import Add, Expr, Mul, Pow, Rational, S, exp
+from sympy.core.add import _unevaluated_Add
+from sympy.core.mul import _unevaluated_Mul
 
 from derive.core.algebra.field import Element, Field, Generator, Polynomial
 from derive.core.algebra.signs import polynomial_sign
@@ -58,15 +60,13 @@ def to_expression(element: Element) -> Expr:
 def written_out(field: Field, polynomial: Polynomial) -> Expr:
     """The polynomial as a plain sum of monomials."""
     generators = field.generators_of(polynomial)
-    return Add(
-        *(
-            Mul(
-                Rational(int(coefficient.p), int(coefficient.q)),
-                *(g.expression ** int(exponents[g.index]) for g in generators if exponents[g.index]),
-            )
-            for exponents, coefficient in polynomial.terms()
-        )
-    )
+    # Monomials in symbols are in SymPy's normal form already, and evaluating them would take most of the time.
+    add, multiply = (Add, Mul) if any(map(_is_special, generators)) else (_unevaluated_Add, _unevaluated_Mul)
+    terms = []
+    for exponents, coefficient in polynomial.terms():
+        factors = [g.expression ** int(exponents[g.index]) for g in generators if exponents[g.index]]
+        terms.append(multiply(Rational(int(coefficient.p), int(coefficient.q)), *factors))
+    return add(*terms)
 
 
 def _unit(field: Field, number: Fraction = Fraction(1), *bases: Expr) -> _Product:
