@@ -15,7 +15,7 @@ from derive.core.domains import REAL, Domains
 from derive.core.errors import InputError, NoSolution
 from derive.core.special import GaussianIntegral, orthant
 from derive.gaussian.identities import Identity
-from derive.gaussian.measure import Affine, Gaussian, Measure
+from derive.gaussian.measure import Affine, Gaussian, Measure, cholesky_step
 from derive.gaussian.terms import Splitter, Step, Term, Terms
 
 MAX_STEPS = 6
@@ -254,10 +254,9 @@ class _Engine:
             return self.average(self._with_constants(terms, measure), measure, depth)
         self.used.add(Identity.INTEGRAL)
         t = self.variables[depth]
-        given = measure.conditioned(form, variance, self.tidy(sqrt(variance)) * t, self.domains)
-        constant, integrand = self.average(
-            self._with_constants(terms, given), given, depth + 1
-        ).as_independent(t, as_Add=False)
+        given, names = cholesky_step(measure, form, variance, t, self.domains)
+        inner = self.average(self._with_constants(terms, given), given, depth + 1)
+        constant, integrand = substitute(inner, names).as_independent(t, as_Add=False)
         return constant * GaussianIntegral(integrand, t)
 
     def _pinned_integral(self, term: Term, measure: Measure, depth: int) -> Expr:

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sympy import Add, Expr, ImmutableMatrix, Matrix, S, Symbol, eye, zeros
+from sympy import Add, Expr, ImmutableMatrix, Matrix, S, Symbol, eye, sqrt, zeros
 
-from derive.core.algebra import sign_of, tidy
-from derive.core.domains import Domains
+from derive.core.algebra import is_zero, sign_of, tidy
+from derive.core.calculus import free_symbols
+from derive.core.domains import POSITIVE, REAL, Domain, Domains
 from derive.core.errors import NoSolution
 
 
@@ -114,6 +115,38 @@ class Measure:
             tidy(self.volume * volume, domains),
             tidy(self.exponent + at_mean + gradient.dot(shift) / 2, domains),
         )
+
+
+def cholesky_step(
+    measure: Measure, form: Affine, variance: Expr, t: Symbol, domains: Domains
+) -> tuple[Measure, dict[Symbol, Expr]]:
+    """The fields given that the form is its mean plus t standard deviations.
+
+    If they keep full rank, their covariances and slopes in t get names, which are added to `domains` and
+    returned with their values. Multiplied out into minors, these would lose all digits near a singular
+    state; nested, they are Cholesky's algorithm, which is stable.
+    """
+    exact = measure.conditioned(form, variance, tidy(sqrt(variance), domains) * t, domains)
+    units = range(len(measure.mean))
+    varying = [a for a in units if exact.covariance[a][a] != 0]
+    block = Matrix(exact.covariance)[varying, varying]
+    if len(free_symbols(*block)) < 3 or is_zero(block.det(method="berkowitz"), domains):
+        return exact, {}
+    names: dict[Symbol, Expr] = {}
+
+    def named(label: str, value: Expr, domain: Domain) -> Symbol:
+        symbol = Symbol(f"_{t}_{label}")
+        names[symbol], domains[symbol] = value, domain
+        return symbol
+
+    slopes = [link / sqrt(variance) for link in measure.with_fields(form)]
+    covariance, mean = [list(row) for row in exact.covariance], list(exact.mean)
+    for a in varying:
+        mean[a] = measure.mean[a] + t * (named(f"{a}", slopes[a], REAL) if slopes[a] != 0 else 0)
+        for b in (b for b in varying if b >= a and covariance[a][b] != 0):
+            entry = measure.covariance[a][b] - slopes[a] * slopes[b]
+            covariance[a][b] = covariance[b][a] = named(f"{a}_{b}", entry, POSITIVE if a == b else REAL)
+    return replace(exact, covariance=tuple(map(tuple, covariance)), mean=tuple(mean)), names
 
 
 def principal_sums(matrix: Matrix) -> list[Expr]:
