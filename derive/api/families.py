@@ -10,8 +10,12 @@ FAMILIES = {
     "replica": "derive.constructive.family:ConstructiveFamily",
     "moments": "derive.moments.family:MomentsFamily",
 }
+#: A table that makes a file a model of another family.
+VARIANTS = {("replica", "second"): "derive.replica.coupled.family:CoupledFamily"}
 
 
 def family_of(file: ModelFile) -> Family:
-    family: Family = resolve_name(FAMILIES[file.choice("kind", FAMILIES)])(file)
+    kind = file.choice("kind", FAMILIES)
+    variants = (VARIANTS[kind, key] for key in file.content if (kind, key) in VARIANTS)
+    family: Family = resolve_name(next(variants, FAMILIES[kind]))(file)
     return family
