@@ -19,7 +19,7 @@ TOLERANCE = 1e-11
 #: About as many constructions as one capacity takes. It only scales the progress bar.
 USUAL_PASSES = 20
 #: A local exponent is fitted to this many sizes, from this fraction of K up to K.
-WINDOW = (7, 0.7)
+WINDOW = (5, 0.8)
 LEAST_FOR_EXPONENT = 20
 
 

@@ -47,7 +47,9 @@ def test_interpolation_changes_nothing_that_matters(monkeypatch):
 
 
 def test_replica_symmetry_breaking_and_binary_weights_each_lower_the_capacity():
-    rs, broken, ising = (load(name).eval("capacity.tiling", K=3) for name in ("spherical-rs", "spherical-1rsb", "ising-1rsb"))
+    rs, broken, ising = (
+        load(name).eval("capacity.tiling", K=3) for name in ("spherical-rs", "spherical-1rsb", "ising-1rsb")
+    )
     assert rs > broken > 2 > ising > 0.5
 
 
@@ -83,7 +85,9 @@ def test_the_saturating_bias_inverts_the_capacity():
     assert load("spherical-rs").eval("saturating_bias", alpha=2.4058705965) == approx(0.5, rel=1e-8)
 
 
-@pytest.mark.parametrize(("algorithm", "K", "others"), [("upstart3a", 2, "K=1 and K=3"), ("upstart2a", 6, "K=5 and K=7")])
+@pytest.mark.parametrize(
+    ("algorithm", "K", "others"), [("upstart3a", 2, "K=1 and K=3"), ("upstart2a", 6, "K=5 and K=7")]
+)
 def test_a_size_that_cannot_be_built_names_those_that_can(cli, algorithm, K, others):
     outcome = cli("eval", "spherical-rs", f"capacity.{algorithm}", f"K={K}")
     assert outcome.status != 0 and others in outcome.err

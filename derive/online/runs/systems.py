@@ -16,7 +16,7 @@ from codegen.function import compile_function
 from derive.core.calculus import jacobian, nodes, substitute
 from derive.core.special import GaussianIntegral, Orthant
 from derive.numeric.integration import Field
-from derive.online.arrays import KINK_FLOOR, QUADRATURE_FLOOR
+from derive.online.arrays import FLOOR, KINK_FLOOR
 from derive.online.reduction import ERROR, order_parameters, reduced
 from derive.online.rule import Rule
 from derive.online.runs.start import Start
@@ -26,7 +26,7 @@ from derive.online.symbols import C, Q, R, S
 MAX_FLOAT_UNITS = 30
 REDUCED_DIGITS = 40
 #: Errors are relative to each variable, or to this where it is smaller.
-FLOOR = 1e-2
+SMALL = 1e-2
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class System:
     error: Callable[[np.ndarray], float]
     #: The order parameters by name.
     unpack: Callable[[np.ndarray], dict[str, np.ndarray]]
-    floor: Any = FLOOR
+    floor: Any = SMALL
     jacobian: Field | None = None
 
 
@@ -84,12 +84,11 @@ def reduced_system(rule: Rule, start: Mapping[str, float], values: Mapping[str, 
     rates = [substitute(rate, shifted) for rate in separated(partial(reduced, rule))]
     closed = not any(isinstance(node, GaussianIntegral | Orthant) for node in nodes(*rates))
     precise = closed and values["K"] > MAX_FLOAT_UNITS
-    compiled = partial(
-        _compiled, variables, values, precise, KINK_FLOOR * rule.kinked or QUADRATURE_FLOOR * (not closed)
-    )
-    errors = compiled([substitute(reduced(rule, ERROR), shifted)])
+    least = FLOOR if rule.kinked or not closed else 0
+    compiled = partial(_compiled, variables, values, precise, KINK_FLOOR if rule.kinked else least)
+    errors = _compiled(variables, values, precise, least, [substitute(reduced(rule, ERROR), shifted)])
     first = np.array(separated(lambda name: start[name.name]))
-    floor = np.full(len(first), FLOOR / values["K"])
+    floor = np.full(len(first), SMALL / values["K"])
     system = System(first, compiled(rates), lambda state: errors(state)[0], unpack, floor)
     if not precise:
         return system

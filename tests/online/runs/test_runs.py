@@ -8,7 +8,6 @@ from pytest import approx
 from sympy import Integer
 
 import derive
-from derive import NoSolution
 from derive.online.runs.phases import phases
 from derive.online.runs.start import read_start
 
@@ -71,7 +70,9 @@ def test_adiabatic_biases_stay_at_rest():
 
 @pytest.mark.parametrize(("linear", "message"), [(True, "Q passes"), (False, "still grows")])
 def test_a_divergence_is_reported_and_its_rows_are_kept(cli, model_file, linear, message):
-    outcome = cli("run", model_file(LINEAR) if linear else "scm", "K=2", "eta=20", "--until", 100, "--points", 2001)
+    outcome = cli(
+        "run", model_file(LINEAR) if linear else "scm", "K=2", "eta=20", "--until", 100, "--points", 2001
+    )
     assert outcome.status == 1 and "diverges" in outcome.err and message in outcome.err
     assert outcome.out.startswith("alpha,generalization_error,Q_1_1,Q_1_2,Q_2_2,R_1_1")
 

@@ -24,7 +24,9 @@ def deviation(model, inputs, repeats):
     loaded = derive.load(EXAMPLES / model if model.endswith(".toml") else model)
     settings = {"until": 3, "points": 4, "target": "numpy", "tolerance": 1e-5, **START, **MODELS[model]}
     run = loaded.run(simulate=inputs, repeats=repeats, **settings)
-    return max(np.abs(run[f"simulated_{name}"] - run[name]).max() for name in run if f"simulated_{name}" in run)
+    return max(
+        np.abs(run[f"simulated_{name}"] - run[name]).max() for name in run if f"simulated_{name}" in run
+    )
 
 
 @pytest.mark.parametrize("model", MODELS)
