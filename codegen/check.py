@@ -11,11 +11,10 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from mpmath import mp
 
 from codegen import library
 from codegen.lowering import dimension
-from codegen.magnitudes import sized, sized_function, sized_quadrature
+from codegen.magnitudes import sized, sized_function, sized_quadrature, working_digits
 from codegen.module import print_program
 from codegen.program import Program, Routine
 
@@ -58,7 +57,7 @@ def _rows(
     single = bool(routine.stacked) or len(routine.outputs) == 1
     subjects = [routine.name] if single else [f"{routine.name}: {output.name}" for output in routine.outputs]
     names, errors = {argument.symbol.name for argument in routine.arguments}, []
-    with mp.workdps(DIGITS):
+    with working_digits(DIGITS):
         reference = _in_mpmath(routine) if precise else _by_other_rule(routine)
         for point in points:
             keywords = {name: value for name, value in point.items() if name in names}

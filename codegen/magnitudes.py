@@ -1,12 +1,25 @@
-"""Numbers that carry the sum of the magnitudes of their terms, against which rounding errors are judged."""
+"""Numbers that carry the sum of the magnitudes of their terms, against which rounding errors are judged.
 
-from collections.abc import Callable, Sequence
-from functools import cache, total_ordering
+Functions and integrals are mpmath's. The four operations are done in MPFR, which is ten times faster.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache, total_ordering
 from itertools import pairwise
 from typing import Any
 
-from gmpy2 import exp2, mpfr
+import gmpy2
 from mpmath import mp
+
+#: The accuracy to which integrals are taken. Their integrands keep the full precision.
+QUADRATURE_DIGITS = 17
+
+
+@contextmanager
+def working_digits(digits: int) -> Iterator[None]:
+    with mp.workdps(digits), gmpy2.context(precision=mp.prec, emin=gmpy2.get_emin_min(), emax=gmpy2.get_emax_max()):
+        yield
 
 
 @total_ordering
@@ -23,6 +36,11 @@ class Sized:
             return Sized(self.value + other, self.size + abs(other))
         return Sized(self.value + other.value, self.size + other.size)
 
+    def __sub__(self, other: Any) -> "Sized":
+        if type(other) is int:
+            return self + -other
+        return Sized(self.value - other.value, self.size + other.size)
+
     def __mul__(self, other: Any) -> "Sized":
         if type(other) is int:
             return Sized(self.value * other, self.size * abs(other))
@@ -30,13 +48,10 @@ class Sized:
 
     def __truediv__(self, other: Any) -> "Sized":
         divisor = sized(other).value
-        return Sized(self.value / divisor, self.size / _magnitude(divisor))
+        return Sized(self.value / divisor, self.size / abs(divisor))
 
     def __neg__(self) -> "Sized":
         return Sized(-self.value, self.size)
-
-    def __sub__(self, other: Any) -> "Sized":
-        return self + -other
 
     def __rsub__(self, other: Any) -> "Sized":
         return -self + other
@@ -59,22 +74,36 @@ class Sized:
 def sized(number: Any) -> Sized:
     if isinstance(number, Sized):
         return number
-    value = +mp.convert(number)
-    return Sized(value, _magnitude(value))
+    value = _to_mpfr(+mp.convert(number))
+    return Sized(value, abs(value))
 
 
-def _magnitude(value: Any) -> Any:
-    """|value| in a type that is as quick as a float, and does not overflow."""
-    if not mp.isfinite(value):
-        return mpfr("nan")
-    mantissa, exponent = abs(value).man_exp
-    return mpfr(mantissa) * exp2(int(exponent))
+def _to_mpfr(number: Any) -> Any:
+    if not hasattr(number, "_mpf_") or not mp.isfinite(number):
+        return gmpy2.mpfr("nan" if number.imag else float(number.real))
+    negative, mantissa, exponent, _ = number._mpf_
+    return gmpy2.exp2(exponent) * (-mantissa if negative else mantissa)
+
+
+def _to_mpf(number: Any) -> Any:
+    value = sized(number).value
+    if not gmpy2.is_regular(value):
+        return mp.convert(float(value))
+    mantissa, exponent = value.as_mantissa_exp()
+    return mp.ldexp(mantissa, int(exponent))
 
 
 def sized_function(function: Callable[..., Any]) -> Callable[..., Sized]:
     """The function for Sized numbers. It remembers its values, because plain loops repeat them."""
-    remembered = cache(function)
-    return lambda *arguments: sized(remembered(*(sized(argument).value for argument in arguments)))
+    digits = QUADRATURE_DIGITS if getattr(function, "is_integral", False) else mp.dps
+
+    @lru_cache(maxsize=4096)
+    def remembered(*values: Any) -> Sized:
+        arguments = [_to_mpf(Sized(value, None)) for value in values]
+        with mp.workdps(digits):
+            return sized(function(*arguments))
+
+    return lambda *arguments: remembered(*(sized(argument).value for argument in arguments))
 
 
 def sized_quadrature(rule: Callable[..., Sequence[Any]]) -> Callable[..., list[Sized]]:
@@ -86,16 +115,18 @@ def sized_quadrature(rule: Callable[..., Sequence[Any]]) -> Callable[..., list[S
         samples = {}
 
         def values(t: Any) -> list[Any]:
-            members = [sized(member) for member in integrand(sized(t), *parameters)]
-            samples[t] = [member.size * _magnitude(mp.npdf(t)) for member in members]
-            return [member.value for member in members]
+            node = sized(t)
+            members = [sized(member) for member in integrand(node, *parameters)]
+            density = gmpy2.exp(-(node.value**2) / 2) / gmpy2.sqrt(2 * gmpy2.const_pi())
+            samples[node.value] = [member.size * density for member in members]
+            return list(map(_to_mpf, members))
 
         *polynomials, depth = features
-        plain = ([[sized(c).value for c in each] for each in kind] for kind in polynomials)
-        totals, steps = rule(values, (), *plain, depth), list(pairwise(sorted(samples)))
-        return [
-            Sized(total, sum(float(b - a) * (samples[a][n] + samples[b][n]) / 2 for a, b in steps))
-            for n, total in enumerate(totals)
-        ]
+        plain = [[list(map(_to_mpf, each)) for each in kind] for kind in polynomials]
+        with mp.workdps(QUADRATURE_DIGITS):
+            totals = rule(values, (), *plain, depth)
+        steps = [(b - a, samples[a], samples[b]) for a, b in pairwise(sorted(samples))]
+        sizes = [sum(step * (a[n] + b[n]) for step, a, b in steps) / 2 for n in range(len(totals))]
+        return [Sized(_to_mpfr(total), size) for total, size in zip(totals, sizes, strict=True)]
 
     return integrate

@@ -48,6 +48,9 @@ class logH(Function):  # named as users type it
     def standard(self) -> Expr:
         return log(H(self.args[0]).standard())
 
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        return _raised(rf"\ln {printer._print(H(self.args[0], evaluate=False))}", exp)
+
 
 class Orthant(Function):
     """P(z_1 < h_1, …, z_n < h_n) for standard normals with correlations r_ab.
@@ -85,6 +88,10 @@ class Orthant(Function):
             [*(h[a] for a in order), *(r[a][b] for a, b in combinations(order, 2))]
             for order in permutations(range(self.dimension))
         ]
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        arguments = ", ".join(map(printer._print, self.args))
+        return _raised(rf"\Phi_{{{self.dimension}}}\left({arguments}\right)", exp)
 
     def fdiff(self, argindex: int = 1) -> Expr:
         """∂/∂h_a pins z_a at its bound, and ∂/∂r_ab = ∂²/∂h_a∂h_b pins both (Plackett 1954)."""
@@ -165,5 +172,13 @@ class GaussianIntegral(Expr):
     def _eval_subs(self, old: Expr, new: Expr) -> Expr | None:
         return self if old == self.variable else None
 
+    def _latex(self, printer: Any) -> str:
+        variable, integrand = printer._print(self.variable), printer._print(self.integrand)
+        return rf"\left(\int D{variable}\, \left({integrand}\right)\right)"
+
     def standard(self) -> Expr:
         return Integral(self.integrand * normal_density(self.variable), (self.variable, -oo, oo))
+
+
+def _raised(latex: str, exponent: str | None) -> str:
+    return latex if exponent is None else rf"\left({latex}\right)^{{{exponent}}}"

@@ -4,18 +4,25 @@ from itertools import combinations
 from math import isqrt
 from typing import Any
 
+from flint import arb, ctx
 from mpmath import mp, mpf
 
-from derive.core.numeric_forms.precise_quadrature import adaptive
+from derive.core.numeric_forms.precise_quadrature import adaptive, from_arb
 
 
 def H(x: Any) -> Any:
+    """Arb's erfc is several times faster than mpmath's, and says how many bits are right."""
     x = mp.convert(x)
-    if mp.isfinite(x) and not mp.im(x) and abs(x) > 1e100:  # mpmath's erfc overflows a float on the way
+    if mp.im(x) or not mp.isfinite(x):
+        return mp.erfc(x / mp.sqrt(2)) / 2
+    if abs(x := x.real) > 1e9:
         return mp.gammainc(0.5, mp.fmul(x, x, exact=True) / 2) / mp.sqrt(4 * mp.pi) if x > 0 else mpf(1)
-    with mp.extraprec(10 + 2 * max(0, mp.mag(x)) if x and mp.isfinite(x) else 0):
-        value = mp.erfc(x / mp.sqrt(2)) / 2
-    return +value
+    for factor in (1, 2, 4, 8):
+        with ctx.workprec(factor * (mp.prec + 70)):
+            value = (arb(x) / arb(2).sqrt()).mid().erfc()
+        if value.rel_accuracy_bits() > mp.prec:
+            return from_arb(value) / 2
+    raise ArithmeticError(f"H({x}) did not reach the working precision.")
 
 
 def logH(x: Any) -> Any:
@@ -83,6 +90,10 @@ def Orthant(*arguments: Any) -> Any:
             ]
 
     return mp.fprod(H(-bound) for bound in h) + adaptive(slope, [0, *graded])[0][0]
+
+
+for _function in (Phi2, Orthant):
+    _function.is_integral = True  # type: ignore[attr-defined]
 
 
 def _pinned(h: list[Any], c: list[list[Any]], *pair: int) -> Any:

@@ -100,6 +100,8 @@ def _rule(precision: int) -> tuple[list[Any], ...]:
     with ctx.workprec(precision + 30):
         roots = [arb.legendre_p_root(n, k, weight=True) for k in range(n)]
         rows = [(x, w, n * w * x.legendre_p(n - 1), n * w * x.legendre_p(n - 2)) for x, w in roots]
-    return tuple(
-        [mpf(tuple(map(int, x.mid().man_exp()))) for x in column] for column in zip(*rows, strict=True)
-    )
+    return tuple(list(map(from_arb, column)) for column in zip(*rows, strict=True))
+
+
+def from_arb(ball: arb) -> Any:
+    return mpf(tuple(map(int, ball.mid().man_exp())))
