@@ -173,6 +173,8 @@ class GaussianIntegral(Expr):
         return self if old == self.variable else None
 
     def _latex(self, printer: Any) -> str:
+        if own := getattr(printer, "_print_GaussianIntegral", None):  # SymPy would pass over it
+            return own(self)
         variable, integrand = printer._print(self.variable), printer._print(self.integrand)
         return rf"\left(\int D{variable}\, \left({integrand}\right)\right)"
 

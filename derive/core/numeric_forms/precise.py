@@ -98,15 +98,20 @@ for _function in (Phi2, Orthant):
 
 def _pinned(h: list[Any], c: list[list[Any]], *pair: int) -> Any:
     """The density of a pair at its bounds, times the probability of the others given that."""
-    units, density = range(len(h)), mpf(1)
-    for p in pair:
-        density *= mp.exp(-(h[p] ** 2) / (2 * c[p][p])) / mp.sqrt(2 * mp.pi * c[p][p])
-        pull = [mpf(c[a][p]) / c[p][p] for a in units]
-        h = [h[a] - pull[a] * h[p] for a in units]
-        c = [[c[a][b] - pull[a] * c[b][p] for b in units] for a in units]
-    spread = {a: mp.sqrt(max(c[a][a], mp.eps)) for a in units if a not in pair}
-    bounds = [h[a] / spread[a] for a in spread]
-    partial = [max(-1, min(1, c[a][b] / (spread[a] * spread[b]))) for a, b in combinations(spread, 2)]
-    if len(bounds) == 2 and not any(bounds):
+    rest = [a for a in range(len(h)) if a not in pair]
+    order = [*rest, *pair]
+    rows = [[c[a][b] for b in order[: n + 1]] for n, a in enumerate(order)]
+    h, variances, exponent = [h[a] for a in order], 1, 0
+    for _ in pair:
+        (*links, variance), bound = rows.pop(), h.pop()
+        pulls = [link / variance for link in links]
+        rows = [[x - pull * link for x, link in zip(row, links, strict=False)] for row, pull in zip(rows, pulls, strict=True)]
+        variances *= variance
+        if bound:
+            h, exponent = [x - pull * bound for x, pull in zip(h, pulls, strict=True)], exponent - bound**2 / variance
+    density = mp.exp(exponent / 2) / (2 * mp.pi * mp.sqrt(variances))
+    spread = [mp.sqrt(max(row[-1], mp.eps)) for row in rows]
+    partial = [max(-1, min(1, rows[b][a] / (spread[a] * spread[b]))) for a, b in combinations(range(len(h)), 2)]
+    if len(h) == 2 and not any(h):
         return density * (0.25 + mp.asin(partial[0]) / (2 * mp.pi))
-    return density * Orthant(*bounds, *partial)
+    return density * Orthant(*(bound / each for bound, each in zip(h, spread, strict=True)), *partial)
