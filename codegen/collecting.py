@@ -42,7 +42,10 @@ def collected(graph: Graph, terms: Sequence[Term], level: Callable[[Node], tuple
             last = present[-1]
             chosen = [n for n in present if depths[n] == depths[last]] if depths[last] > ENTRY else [last]
             parts = [
-                factored(ring.from_dict(rest), [product([*map(graph.power, (variables[n] for n in chosen), powers)])])
+                factored(
+                    ring.from_dict(rest),
+                    [product([*map(graph.power, (variables[n] for n in chosen), powers)])],
+                )
                 for powers, rest in _by_monomial(polynomial, chosen).items()
             ]
             known[key] = reduce(graph.add, sorted(parts, key=level))
@@ -51,7 +54,9 @@ def collected(graph: Graph, terms: Sequence[Term], level: Callable[[Node], tuple
     return factored(ring.from_dict(coefficients), [])
 
 
-def _by_monomial(polynomial: fmpq_mpoly, chosen: list[int]) -> dict[tuple[int, ...], dict[tuple[int, ...], fmpq]]:
+def _by_monomial(
+    polynomial: fmpq_mpoly, chosen: list[int]
+) -> dict[tuple[int, ...], dict[tuple[int, ...], fmpq]]:
     groups: dict[tuple[int, ...], dict[tuple[int, ...], fmpq]] = {}
     for monomial, coefficient in polynomial.terms():
         rest = list(monomial)

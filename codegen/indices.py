@@ -96,7 +96,9 @@ def _tied(factors: Sequence[Expr], sizes: Mapping[Symbol, Symbol]) -> dict[Symbo
     """For each summed index that a δ fixes, the index that it equals."""
     same: dict[Symbol, Symbol] = {}
     for delta in (factor for factor in factors if isinstance(factor, KroneckerDelta)):
-        kept, gone = sorted((same.get(index, index) for index in delta.args), key=lambda index: index in sizes)
+        kept, gone = sorted(
+            (same.get(index, index) for index in delta.args), key=lambda index: index in sizes
+        )
         if gone in sizes and gone != kept:
             same = {index: kept if other == gone else other for index, other in same.items()} | {gone: kept}
     return same

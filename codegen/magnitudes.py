@@ -18,7 +18,10 @@ QUADRATURE_DIGITS = 17
 
 @contextmanager
 def working_digits(digits: int) -> Iterator[None]:
-    with mp.workdps(digits), gmpy2.context(precision=mp.prec, emin=gmpy2.get_emin_min(), emax=gmpy2.get_emax_max()):
+    with (
+        mp.workdps(digits),
+        gmpy2.context(precision=mp.prec, emin=gmpy2.get_emin_min(), emax=gmpy2.get_emax_max()),
+    ):
         yield
 
 

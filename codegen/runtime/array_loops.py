@@ -46,7 +46,9 @@ def masked(term: Callable[..., Sequence[Any]], condition: Any, parts: Sequence[A
     condition, *spread = np.broadcast_arrays(condition, *parts)
     values = np.zeros(condition.shape)
     if condition.any():
-        [values[condition]] = term(*(x[condition] if np.ndim(part) else part for x, part in zip(spread, parts, strict=True)))
+        [values[condition]] = term(
+            *(x[condition] if np.ndim(part) else part for x, part in zip(spread, parts, strict=True))
+        )
     return values
 
 

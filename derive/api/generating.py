@@ -3,6 +3,8 @@
 import keyword
 import re
 import shlex
+from codecs import BOM_UTF8
+from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -47,10 +49,11 @@ class Generating(LoadedModel):
         file = self.family.file
         built_in = self.name in models() and ModelFile.read(model_path(self.name)).content == file.content
         model = self.name if built_in else file.source
-        command = shlex.join(["derive", "generate", model, *["--target", target] * (target != "numpy")])
-        lines = [f"{derive.__version__} from the model {ascii(self.name)}. Do not edit; run again:", command]
-        header = MARK + "\n#   ".join(re.sub(r"[\x00-\x1f\x7f\ud800-\udfff]", "?", line) for line in lines)
-        return f"{header}\n{module_text(self.family, target)[0]}"
+        words = ["generate", model, *["--target", target] * (target != "numpy")]
+        return (
+            header(f"the model {self.name!r}", shlex.join(["derive", *words]))
+            + module_text(self.family, target)[0]
+        )
 
     def check(self, target: str = "numpy", seed: int = 0) -> list["CheckRow"]:
         """The module against mpmath, then against the defining integrals. Each row says whether it `passed`."""
@@ -65,21 +68,9 @@ class Generating(LoadedModel):
     def destination(self, out: str | PathLike[str] = ".") -> Path:
         """Where `generate` writes: the model's name, made fit to import, in the folder `out`."""
         stem = re.sub(r"\W", "_", self.name)
-        path = (
-            Path(out).expanduser()
-            / f"{stem if stem.isidentifier() and not keyword.iskeyword(stem) else f'model_{stem}'}.py"
-        )
-        try:
-            with path.open("rb") as file:
-                ours = file.read(len(MARK) + 3).removeprefix(b"\xef\xbb\xbf").startswith(MARK.encode())
-        except FileNotFoundError:
-            return path
-        except OSError as error:
-            raise InputError(f"cannot write {path}: {error.strerror}.") from None
-        if not ours:
-            raise InputError(
-                f"{path} exists and was not written by derive. Move it, or choose another --out."
-            )
+        importable = stem if stem.isidentifier() and not keyword.iskeyword(stem) else f"model_{stem}"
+        path = Path(out).expanduser() / f"{importable}.py"
+        require_replaceable(path)
         return path
 
     def generate(self, out: str | PathLike[str] = ".", target: str = "numpy") -> Generated:
@@ -90,12 +81,7 @@ class Generating(LoadedModel):
             raise InputError("the mpmath module is the check's reference. Choose the target numpy or numba.")
         path, source = self.destination(out), self.source(target)
         rows = cached(("check", self.family.fingerprint, target), lambda: self._against_mpmath(target, 0))
-        for row in rows:
-            if not row.passed:
-                raise DeriveError(
-                    f"{self.name}: {row.subject} differs from {row.against} by {row.error:.1e}, "
-                    f"more than {row.tolerance:.0e}. {path} was not written."
-                )
+        require_passed(rows, self.name, path)
         write_text(path, source)
         return Generated(path, module_text(self.family, target)[1], rows)
 
@@ -104,3 +90,31 @@ class Generating(LoadedModel):
         from derive.numeric.modules import program_of
 
         return compare(program_of(self.family), self.module(target), self.family.check_points(seed))
+
+
+def header(origin: str, command: str) -> str:
+    """The comment that opens a generated module. Line breaks in users' text cannot end it."""
+    lines = [f"{MARK}{derive.__version__} from {origin}. Do not edit; run again:", f"#   {command}"]
+    text = "".join("".join(c if c.isprintable() else " " for c in line) + "\n" for line in lines)
+    return re.sub("coding(?=[:=])", "coding ", text)  # Python would take it for the file's encoding
+
+
+def require_replaceable(path: Path) -> None:
+    try:
+        with path.open("rb") as file:
+            ours = file.read(len(MARK) + 3).removeprefix(BOM_UTF8).startswith(MARK.encode())
+    except FileNotFoundError:
+        return
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}.") from None
+    if not ours:
+        raise InputError(f"{path} exists and was not written by derive. Move it, or write elsewhere.")
+
+
+def require_passed(rows: Sequence["CheckRow"], name: str, path: Path) -> None:
+    for row in rows:
+        if not row.passed:
+            raise DeriveError(
+                f"{name}: {row.subject} differs from {row.against} by {row.error:.1e}, "
+                f"more than {row.tolerance:.0e}. {path} was not written."
+            )

@@ -105,13 +105,21 @@ def _pinned(h: list[Any], c: list[list[Any]], *pair: int) -> Any:
     for _ in pair:
         (*links, variance), bound = rows.pop(), h.pop()
         pulls = [link / variance for link in links]
-        rows = [[x - pull * link for x, link in zip(row, links, strict=False)] for row, pull in zip(rows, pulls, strict=True)]
+        rows = [
+            [x - pull * link for x, link in zip(row, links, strict=False)]
+            for row, pull in zip(rows, pulls, strict=True)
+        ]
         variances *= variance
         if bound:
-            h, exponent = [x - pull * bound for x, pull in zip(h, pulls, strict=True)], exponent - bound**2 / variance
+            h, exponent = (
+                [x - pull * bound for x, pull in zip(h, pulls, strict=True)],
+                exponent - bound**2 / variance,
+            )
     density = mp.exp(exponent / 2) / (2 * mp.pi * mp.sqrt(variances))
     spread = [mp.sqrt(max(row[-1], mp.eps)) for row in rows]
-    partial = [max(-1, min(1, rows[b][a] / (spread[a] * spread[b]))) for a, b in combinations(range(len(h)), 2)]
+    partial = [
+        max(-1, min(1, rows[b][a] / (spread[a] * spread[b]))) for a, b in combinations(range(len(h)), 2)
+    ]
     if len(h) == 2 and not any(h):
         return density * (0.25 + mp.asin(partial[0]) / (2 * mp.pi))
     return density * Orthant(*(bound / each for bound, each in zip(h, spread, strict=True)), *partial)
