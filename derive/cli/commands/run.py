@@ -87,7 +87,7 @@ def _write_run(run: Any, summary: bool, out: Path | None, save_state: Path | Non
         run.save_state(save_state)
     for note in run.trajectory.notes:
         click.echo(note, err=True)
-    for name, value in () if summary else run.summary.items():
+    for name, value in () if summary or run.trajectory.divergence else run.summary.items():
         click.echo(
             f"{name.replace('_', ' ')}: {'none in this run' if isnan(value) else f'{value:.6g}'}", err=True
         )

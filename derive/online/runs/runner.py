@@ -78,12 +78,13 @@ def _run(family: OnlineFamily, settings: Mapping[str, Setting], options: RunOpti
         beside["simulated"] = {ERROR: errors} | {
             key: column for name in states[0] for key, column in _columns(name, measured).items()
         }
+    summary = phases(np.array(path.times), np.array(path.errors), options.threshold)
     return Trajectory(
         "alpha",
         times,
         groups,
         ERROR,
-        phases(np.array(path.times), np.array(path.errors), options.threshold),
+        dict.fromkeys(summary, np.nan) if path.divergence else summary,
         decaying=[ERROR],
         beside=beside,
         state=teacher | {name: array.tolist() for name, array in states[-1].items()},
@@ -181,8 +182,8 @@ class _Path:
         """With a bounded activation the weights run away only as a power of alpha."""
         half = np.searchsorted(self.times, self.times[-1] / 2, side="right") - 1
         growing = self.norms[-1] > max(10 * size, 1.25 * self.norms[half])
-        if growing and self.errors[-1] > 0.99 * self.errors[half]:
+        if growing and self.errors[-1] > min(0.9 * self.errors[half], 0.5 * self.errors[0]):
             self.divergence = (
                 f"the run diverges: Q has reached {self.norms[-1]:.4g} and still grows, "
-                "while the error does not fall. Lower eta."
+                "while the error stays high. Lower eta."
             )

@@ -55,7 +55,7 @@ def test_ten_thousand_units_escape_and_converge():
 
 
 def test_the_trap_of_section_5_4_opens_at_a_teacher_bias_of_0_174():
-    ensemble = run("scm-biases", theta=[0, 1.5], rho="[-r, r]", r=[0.172, 0.176], until=3e4, **FIGURE_5_1)
+    ensemble = run("scm-biases", theta=[0, 2], rho="[-r, r]", r=[0.172, 0.176], until=3e4, **FIGURE_5_1)
     trapped, freed = ensemble.summary["convergence_time"]
     assert np.isnan(trapped) and freed < 3e4
 
@@ -89,7 +89,7 @@ def test_a_saved_state_continues_the_run(cli, tmp_path):
 
 
 def test_an_ensemble_has_a_row_for_each_run_and_marks_the_diverging_one(cli, tmp_path):
-    words = ["run", "scm", "K=1", "eta=1,30", "seed=0:1", "--until", 100, "--jobs", 1]
+    words = ["run", "scm", "K=1", "eta=1,30", "seed=0:1", "--until", 100, "--jobs", 1, "--target", "numpy"]
     rows = list(csv.DictReader(cli(*words, "--summary", "--plot", tmp_path / "a.png").out.splitlines()))
     assert [row["status"] == "ok" for row in rows] == [True, True, False, False]
     assert rows[0]["convergence_time"] != rows[1]["convergence_time"]
