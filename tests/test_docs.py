@@ -1,6 +1,7 @@
 """Every example of the manual runs: commands in `sh` blocks, and sessions in `python` blocks."""
 
 import doctest
+import json
 import re
 import shlex
 import shutil
@@ -46,3 +47,13 @@ def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`]*`|\$\$.*?\$\$", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_notebook_runs():
+    cells = json.loads((ROOT / "examples" / "tour.ipynb").read_text(encoding="utf-8"))["cells"]
+    names = {}
+    for cell in cells:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), names)
+    errors = names["run"]["generalization_error"]
+    assert errors[-1] < errors[0] / 1000

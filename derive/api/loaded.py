@@ -46,7 +46,7 @@ class LoadedModel:
         """What is known of the parameters that stay symbols."""
         return self.family.domains.symbolic().assuming(assume)
 
-    def read_assignments(self, assignments: Mapping[str, object]) -> dict[Symbol, Expr]:
+    def read_assignments(self, assignments: Mapping[str, object]) -> Assignments:
         """Assignments, substituted into each other and checked against the domains.
 
         A name is a parameter, or is introduced by another assignment: `T=T0/K T0=2`.

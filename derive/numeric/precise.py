@@ -1,22 +1,24 @@
 """Expressions and roots to a stated number of digits."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 from mpmath import mp, mpf
-from sympy import Expr, Symbol
+from sympy import Expr, Symbol, erf, exp
 
-from derive.core.calculus import free_symbols, jacobian
+from derive.core.calculus import free_symbols, jacobian, nodes
 from derive.core.errors import NoSolution
 from derive.core.forms import Point
-from derive.core.special import GaussianIntegral, Orthant
+from derive.core.special import GaussianIntegral, H, Orthant
 
 GUARD_DIGITS = 8
 #: Cancellation of more digits than this is taken to be exact.
 MAX_CANCELLATION = 600
 #: The same where quadrature is involved, whose cost grows quickly with the digits.
 MAX_CANCELLATION_IN_INTEGRALS = 60
+MAX_HIDDEN = 20_000
 
 Evaluator = Callable[[Point], list[Any]]
 
@@ -76,8 +78,37 @@ def to_digits(compute: Callable[[], Any], digits: int, cancellation: int = MAX_C
 
 def evaluate(expression: Expr, values: Mapping[Symbol, Any], digits: int = 17) -> Any:
     """The value at exact `values`, to `digits` significant digits however much cancels. It may be complex."""
-    cancellation = MAX_CANCELLATION_IN_INTEGRALS if integral_depth(expression) else MAX_CANCELLATION
-    return to_digits(lambda: evaluator(expression)(to_point(values))[0], digits, cancellation)
+    integrals = integral_depth(expression)
+    cancellation = MAX_CANCELLATION_IN_INTEGRALS if integrals else MAX_CANCELLATION
+    hidden = min(hidden_digits(values, expression), cancellation if integrals else MAX_HIDDEN)
+
+    def compute() -> Any:
+        with mp.extradps(hidden):
+            return evaluator(expression)(to_point(values))[0]
+
+    return to_digits(compute, digits, cancellation)
+
+
+def hidden_digits(values: Mapping[Symbol, Any], *expressions: Expr) -> int:
+    """Digits to add for very large or small parameters and exponentials.
+
+    A term that rounding drops whole, as in (1 + T) − 1, is dropped at two precisions alike, so comparing
+    them does not show it.
+    """
+    point = to_point(values)
+    digits = sum(abs(mp.log10(abs(value))) for value in point.values() if value and mp.isfinite(value))
+    with suppress(ZeroDivisionError):
+        if exponents := _exponents(expressions):
+            digits += max(map(abs, evaluator(*exponents)(point))) / mp.ln10
+    return int(min(3 * digits, MAX_HIDDEN))
+
+
+@lru_cache(maxsize=256)
+def _exponents(expressions: tuple[Expr, ...]) -> tuple[Expr, ...]:
+    free = set(free_symbols(*expressions))
+    steep = (node for node in nodes(*expressions) if isinstance(node, exp | erf | H))
+    exponents = (node.args[0] ** (1 if isinstance(node, exp) else 2) for node in steep)
+    return tuple(each for each in exponents if free >= set(free_symbols(each)) and not integral_depth(each))
 
 
 @lru_cache(maxsize=4096)

@@ -9,7 +9,15 @@ from sympy import Add, Expr, Symbol, oo
 
 from derive.core.errors import InputError, NoSolution
 from derive.core.forms import ClosedForm, Form, Implicit, IndexedArray, Point, Procedure, Solution
-from derive.numeric.precise import evaluate, evaluator, integral_depth, polish, to_digits, to_point
+from derive.numeric.precise import (
+    evaluate,
+    evaluator,
+    hidden_digits,
+    integral_depth,
+    polish,
+    to_digits,
+    to_point,
+)
 
 FLOAT_DIGITS = 17
 LOCATING_DIGITS = 40
@@ -62,25 +70,23 @@ def _by_quadrature(expression: Expr, values: Mapping[Symbol, Expr]) -> Value:
 
 
 def _solve(form: Implicit, values: Mapping[Symbol, Expr], digits: int | None, near: Solution | None) -> Value:
-    with mp.workdps(LOCATING_DIGITS + _magnitude(values)):
+    with mp.workdps(LOCATING_DIGITS + hidden_digits(values)):
         solution = form.locate(to_point(values), near)
     if digits is None and solution.value is not None:
         return Value(mpf(solution.value), solution, solution.error)
     regime = form.regimes[solution.regime]()
     unknowns = dict(solution.unknowns)
+    parts = (*regime.equations, regime.value)
+    integrals = any(map(integral_depth, parts))
+    hidden = hidden_digits(values) if integrals else hidden_digits({**values, **unknowns}, *parts)
 
     def compute() -> Any:
-        with mp.extradps(_magnitude(values)):
+        with mp.extradps(hidden):
             solved = polish(regime.equations, regime.unknowns, to_point({**values, **unknowns}))
             unknowns.update({unknown: solved[unknown] for unknown in regime.unknowns})
             return evaluator(regime.value)(solved)[0]
 
     return Value(_real(to_digits(compute, digits or FLOAT_DIGITS), digits), solution)
-
-
-def _magnitude(values: Mapping[Symbol, Expr]) -> int:
-    """Digits that very large or small parameters may cancel, which Newton's method needs from the start."""
-    return int(3 * sum(abs(mp.log10(abs(value))) for value in to_point(values).values() if value))
 
 
 def _real(number: Any, digits: int | None) -> Any:

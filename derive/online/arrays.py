@@ -107,7 +107,8 @@ def _coincidences(
     bare = tuple(factor for factor in factors if factor[1] == field and factor[0] in velocity.free)
     curved = [factor for factor in factors if factor not in bare]
     sides = ([n for n, (unit, _) in enumerate(curved) if unit.teacher == side] for side in (False, True))
-    for partitions in product(*(multiset_partitions(side) if side else [[]] for side in sides)):
+    choices: list[Any] = [multiset_partitions(side) if side else [[]] for side in sides]
+    for partitions in product(*choices):
         masks, merged = [], []
         for blocks in partitions:
             groups = [[curved[n] for n in block] for block in blocks]  # free units come first

@@ -180,6 +180,8 @@ def _plateau(rule: Rule, kind: str) -> Iterator[Quantity]:
         what = "The escape rate" if n == 1 else "An eigenvalue of the Jacobian"
         symbol = rf"\lambda_{n}" + "^{0}" * truncated
         yield quantity(f"lambda{n}", symbol, what, partial(escape.eigenvalue, plateau, n))
+    largest: Callable[[], Form]
+    best: Callable[[], Form]
     if truncated:
         what = f"The escape rate at the best value of the model's parameter, {where}"
         yield Quantity(

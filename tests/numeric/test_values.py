@@ -20,6 +20,11 @@ def test_cancellation_raises_the_precision():
     assert number((exp(x) - 1 - x) / x**2, Rational(1, 10**60)) == pytest.approx(0.5, rel=1e-15)
 
 
+def test_a_term_that_rounding_drops_whole_is_not_lost():
+    assert number((sqrt(1 + x) - 1) / x + 1, Rational(1, 10**900)) == pytest.approx(1.5, rel=1e-15)
+    assert number((sqrt(1 + exp(-x)) - 1) * exp(x) + 1, Rational(900)) == pytest.approx(1.5, rel=1e-15)
+
+
 def test_an_exact_zero_is_zero():
     assert number(sin(x) ** 2 + cos(x) ** 2 - 1, Rational(1, 3)) == 0
 
