@@ -25,7 +25,7 @@ Evaluator = Callable[[Point], list[Any]]
 
 @lru_cache(maxsize=256)
 def evaluator(*expressions: Expr, target: str = "mpmath") -> Evaluator:
-    """The expressions as one function of a point: in mpmath at the working precision, or "math" for floats."""
+    """The expressions as one function of a point: in mpmath at the working precision, or in floats."""
     from codegen.function import compile_function
 
     symbols = free_symbols(*expressions)
@@ -59,20 +59,21 @@ def to_digits(compute: Callable[[], Any], digits: int, cancellation: int = MAX_C
 
     A result that keeps shrinking with the rounding error is an exact zero.
     """
-    extra, previous, shrunk = GUARD_DIGITS, None, 0
+    extra, previous = GUARD_DIGITS, None  # the last result that was not zero
     while extra <= 2 * cancellation:
         with mp.workdps(digits + extra):
             try:
                 value = compute()
             except ZeroDivisionError:
-                value = None
-            if value is not None and previous is not None and mp.isfinite(value):
-                if value and abs(value - previous) <= abs(value) * mpf(10) ** -digits:
-                    return value
-                shrunk = shrunk + 1 if abs(value) <= abs(previous) * mpf(10) ** (-extra // 8) else 0
-                if shrunk >= 2 and extra > cancellation / 2:
-                    return mpf(0)
-        extra, previous = 2 * extra, value
+                value = mp.nan
+            if value and previous and abs(value - previous) <= abs(value) * mpf(10) ** -digits < mp.inf:
+                return value
+            shrunk = not value or (
+                previous and abs(value) <= abs(previous) * mpf(10) ** (-extra // 4) < mp.inf
+            )
+            if extra > cancellation / 2 and shrunk:
+                return mpf(0)
+        extra, previous = 2 * extra, value or previous
     raise NoSolution("the value is undefined or infinite there.")
 
 

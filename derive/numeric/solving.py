@@ -147,7 +147,7 @@ def real_root(coefficients: Sequence[Any], rank: int = 0) -> Any:
 
 
 def _roots(coefficients: Sequence[Any]) -> list[Any]:
-    """Newton's method from 0 descends to the top root if all are real and negative. It is then divided out."""
+    """Newton's method from 0 descends to the top root if all are real and negative; then it deflates."""
     if len(coefficients) == 2:
         return [-coefficients[1]]
     if len(coefficients) == 3:

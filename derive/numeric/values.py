@@ -62,7 +62,7 @@ def require_conditions(form: ClosedForm, values: Point) -> None:
 
 
 def _by_quadrature(expression: Expr, values: Mapping[Symbol, Expr]) -> Value:
-    """Integrals of several dimensions take minutes in arbitrary precision, so a float is computed in floats."""
+    """Integrals of several dimensions take minutes in arbitrary precision, so they are done in floats."""
     terms = evaluator(*Add.make_args(expression), target="math")(to_point(values))
     if not mp.isfinite(total := mp.fsum(terms)):
         raise NoSolution("the formula is singular there.")
