@@ -39,7 +39,7 @@ class Showing(LoadedModel):
         assume: str | Iterable[str] = (),
         steps: bool = False,
     ) -> list["Display"]:
-        """The quantities laid out for reading, each after the steps of its derivation if they are asked for."""
+        """The quantities laid out for reading, each after the steps of its derivation if asked for."""
         from derive.render.displays import display_form, display_step
 
         displays: list[Display] = []

@@ -74,7 +74,7 @@ class _Engine:
         return Add(*(Add(*parts) * exp(e) / self.tidy(sqrt(v)) for (v, e), parts in by_weight.items()))
 
     def _collected(self, coefficient: Expr) -> Expr:
-        """High moments in many overlaps are far shorter nested, as Stein's lemma left them, than multiplied out."""
+        """High moments in many overlaps are far shorter nested, as Stein's lemma leaves them."""
         small = expanded_size(coefficient) < 5000 or len(free_symbols(coefficient)) <= 4
         return self.tidy(coefficient) if small else coefficient
 
@@ -165,7 +165,7 @@ class _Engine:
         return is_zero(gap, self.domains)
 
     def _without_degenerate_steps(self, term: Term, measure: Measure) -> list[tuple[Expr, Term]] | None:
-        """Takes out one step that does not vary, or merges two sharp steps of one field. None if there is none."""
+        """Takes out one step that does not vary, or merges two sharp steps of one field, if there are any."""
         for n, step in enumerate(term.steps):
             if step.noise == 0 and self.tidy(measure.between(step.form, step.form)) == 0:
                 value = self._step_of(measure.centre(step.form)) - S.Half * int(step.centred)

@@ -71,7 +71,7 @@ class Measure:
         return _dot(first.slopes, self.with_fields(second))
 
     def conditioned(self, form: Affine, variance: Expr, surprise: Expr, domains: Domains) -> "Measure":
-        """The fields given that a noisy reading of the form, of this variance, is its mean plus `surprise`."""
+        """The fields given that a reading of the form, of this variance, is its mean plus `surprise`."""
         links = self.with_fields(form)
         units = range(len(links))
         covariance = [list(row) for row in self.covariance]

@@ -68,7 +68,7 @@ class Convergence:
 
     @classmethod
     def under(cls, rule: Rule, given: Given, *varied: Symbol) -> "Convergence":
-        """Zeros, infinite rates, a single unit and ties to the `varied` symbols are applied; the rest wait."""
+        """Zeros, infinite rates, a single unit and ties to the `varied` symbols apply now; the rest wait."""
         _require_fixed_point(rule, given)
         ties = {
             symbol: value

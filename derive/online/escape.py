@@ -1,4 +1,4 @@
-"""The quantities of the symmetric phase as forms: values at its fixed point, and the best and largest rates."""
+"""The symmetric phase as forms: values at its fixed point, and the best and largest rates."""
 
 from collections.abc import Callable
 from functools import cache
@@ -43,7 +43,7 @@ def eigenvalue(plateau: Plateau, number: int) -> Form:
 
 
 def _implicit(plateau: Plateau, compute: Callable[[State], Any], value: Expr, *defining: Expr) -> Implicit:
-    """`value` at the fixed point. It is an expression, or the eigenvalue that `defining` is the equation of."""
+    """`value` at the fixed point: an expression, or the eigenvalue whose equation is `defining`."""
     unknowns = (*plateau.unknowns, *[rate] * len(defining))
 
     def locate(point: Point, near: Solution | None) -> Solution:

@@ -25,7 +25,7 @@ _RESERVED = {symbol.name for symbol in vars(symbols).values() if isinstance(symb
 
 @dataclass(frozen=True)
 class Rule:
-    """The networks and their update. `update` is δ_i in x, target and output; x is the field less its bias."""
+    """The networks and their update δ_i, in target, output and x, the field less its bias."""
 
     activation: Expr
     teacher_activation: Expr

@@ -11,7 +11,7 @@ from derive.online.rule import Rule
 def random_state(
     rule: Rule, seed: int, students: int, teachers: int, length: float = 1.0, spread: float | None = None
 ) -> dict[str, Any]:
-    """Keywords for `rhs`, from random weight vectors. With `spread`, each student is that far from a teacher."""
+    """Keywords for `rhs`, from random weights. With `spread`, each student is that far from a teacher."""
     generator, units = np.random.default_rng([seed, students, teachers]), students + teachers
     vectors = generator.normal(size=(units, 2 * units + 2))
     if spread is not None:
@@ -31,7 +31,7 @@ def random_state(
 
 
 def check_states(rule: Rule, seed: int, singular_kernels: bool) -> list[dict[str, Any]]:
-    """Generic states, small and large weights, biases far in the tails, and students close to their teachers."""
+    """Generic states, small and large weights, biases far in the tails, and students near their teachers."""
     if singular_kernels:  # every pattern of indices occurs in these, and each kernel costs an integral
         return [random_state(rule, seed, 2, 2), random_state(rule, seed, 3, 1, length=4.0)]
     states = [random_state(rule, seed, *sizes) for sizes in ((1, 1), (3, 2), (2, 3))]

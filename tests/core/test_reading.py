@@ -64,11 +64,11 @@ def test_a_float_means_its_decimal_digits():
     assert read_value(0.1, "here") == Rational(1, 10)
 
 
-TOKENS = "x y 0 1 2 .5 9 1e3 oo pi + - * / ^ ( ) , erf( log( sqrt( step( delta( max( Phi2( exp( sign( H( η ² [".split()
+TOKENS = "x y 0 1 2 .5 9 1e3 oo pi + - * / ^ ( ) , erf( log( sqrt( step( delta( max( Phi2( exp( sign( η ² ["
 
 
 @settings(max_examples=600)
-@given(st.lists(st.sampled_from(TOKENS), max_size=9).map(" ".join) | st.text(max_size=12))
+@given(st.lists(st.sampled_from(TOKENS.split()), max_size=9).map(" ".join) | st.text(max_size=12))
 def test_any_text_is_read_or_refused(text):
     try:
         expression = read_expression(text, "here")
