@@ -1,7 +1,7 @@
 """Expressions in a model's quantities, evaluated at many points with one derivation."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from sympy import Expr, Float, Rational, Symbol, oo
@@ -17,6 +17,7 @@ from derive.core.model_file import ModelFile
 from derive.core.reading import read_expression, read_value, spell
 from derive.numeric.values import Value, value_at
 
+MAX_REMEMBERED = 1000
 _WITH_ASSIGNMENTS = re.compile(r"([^\W\d][\w.]*)\s*\[([^][]*)\]")
 
 
@@ -75,6 +76,7 @@ class Evaluator:
     def __init__(self, model: LoadedModel, fixed: Mapping[str, Expr]) -> None:
         self.model, self.fixed = model, fixed
         self.forms: dict[object, Form] = {}
+        self.solved: dict[object, Solution | None] = {}
         self.others: dict[Term, Evaluator] = {}
 
     def of(self, term: Term) -> "Evaluator":
@@ -104,10 +106,16 @@ class Evaluator:
             self.forms[key] = self.model.form(term.quantity, given, numbers=False)
         return self.forms[key]
 
-    def term(self, term: Term, point: Mapping[str, Expr], near: Solution | None = None) -> Value:
+    def term(self, term: Term, point: Mapping[str, Expr], before: Sequence[Mapping[str, Expr]] = ()) -> Value:
+        """The search starts from the first of the points `before` that this process has solved."""
         given = self.given({**self.fixed, **point, **dict(term.assignments)})
         form = self.form(term, point)
-        return value_at(form, self.model.numbers_for(form, given), near=near)
+        near = next(filter(None, (self.solved.get((term, *each.values())) for each in before)), None)
+        value = value_at(form, self.model.numbers_for(form, given), near=near)
+        self.solved[term, *point.values()] = value.solution
+        if len(self.solved) > MAX_REMEMBERED:
+            del self.solved[next(iter(self.solved))]
+        return value
 
     def formula(self, formula: Formula, point: Mapping[str, Expr], values: Mapping[Term, Value]) -> float:
         """The formula, from the values of its terms."""

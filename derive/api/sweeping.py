@@ -12,7 +12,6 @@ from sympy import Expr, Symbol
 from derive.api.formulas import Evaluator, Formula, Term, read_formula
 from derive.api.loaded import LoadedModel, about
 from derive.core.errors import DeriveError, InputError, NoSolution, suggestion
-from derive.core.forms import Solution
 from derive.core.model_file import ModelFile
 from derive.core.reading import read_value
 from derive.numeric.values import Value
@@ -71,7 +70,6 @@ class Sweeping(LoadedModel):
 class _Row:
     numbers: list[float]
     errors: list[DeriveError]
-    solutions: dict[Term, Solution | None]
 
 
 @dataclass(frozen=True)
@@ -111,21 +109,19 @@ class _Task:
                 f"{self.file.name} has no parameter {name!r}. {suggestion(name, evaluator.model.parameters)}"
             )
 
-    def __call__(self, point: Mapping[str, Expr], before: _Row | None) -> _Row:
+    def __call__(self, point: Mapping[str, Expr], before: Sequence[Mapping[str, Expr]]) -> _Row:
         evaluator = self.evaluator()
         values: dict[Term, Value] = {}
         errors: list[DeriveError] = []
         for term in self.terms:
             with _noting(errors, term.quantity):
-                values[term] = evaluator.of(term).term(
-                    term, point, before.solutions.get(term) if before else None
-                )
+                values[term] = evaluator.of(term).term(term, point, before)
         numbers = [nan] * len(self.formulas)
         for column, formula in enumerate(self.formulas):
             if all(term in values for _, term in formula.terms):
                 with _noting(errors, formula.text):
                     numbers[column] = evaluator.formula(formula, point, values)
-        return _Row(numbers, errors, {term: value.solution for term, value in values.items()})
+        return _Row(numbers, errors)
 
 
 _latest: dict[str, Any] = {}

@@ -2,7 +2,7 @@
 
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, Executor, Future, wait
 from dataclasses import dataclass
 from math import ceil
@@ -18,9 +18,11 @@ from derive.numeric.journal import Journal
 from derive.numeric.progress import progress, silenced
 from derive.numeric.ranges import Grid
 
-#: `task(point, before)`, where `before` is the result at the previous point of the curve, or None.
+Place = Mapping[str, Expr]
+#: `task(point, before)`, where `before` are the previous points of the curve, nearest first.
 #: It must pickle, and its `repr` must say all that its results depend on.
-Task = Callable[[Mapping[str, Expr], Any], Any]
+Task = Callable[[Place, Sequence[Place]], Any]
+LOOK_BACK = 8
 
 #: Starting processes repays only work that has longer than this to go.
 SECONDS_WORTH_PROCESSES = 15.0
@@ -54,13 +56,17 @@ class _Work:
     report: Callable[[float], None]
 
     def __post_init__(self) -> None:
-        self.previous = {b: a for curve in self.curves for a, b in zip(curve, curve[1:], strict=False)}
+        self.previous = {
+            number: curve[max(n - LOOK_BACK, 0) : n]
+            for curve in self.curves
+            for n, number in enumerate(curve)
+        }
 
     def pending(self) -> list[int]:
         return [number for curve in self.curves for number in curve if number not in self.results]
 
-    def arguments(self, number: int) -> tuple[Mapping[str, Expr], Any]:
-        return self.points[number], self.results.get(self.previous.get(number, -1))
+    def arguments(self, number: int) -> tuple[Place, list[Place]]:
+        return self.points[number], [self.points[before] for before in reversed(self.previous[number])]
 
     def finish(self, number: int, result: object) -> None:
         self.journal.record(number, result)
@@ -122,7 +128,7 @@ class _Work:
 _KEPT = "Finished points are kept: repeat the command to resume."
 
 
-def _on_worker(task: Task, point: Mapping[str, Expr], before: object) -> Any:
+def _on_worker(task: Task, point: Place, before: Sequence[Place]) -> Any:
     sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
     with _ONE_AT_A_TIME, silenced():
         return task(point, before)

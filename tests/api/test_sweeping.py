@@ -49,6 +49,12 @@ def test_a_quantity_may_have_assignments_of_its_own():
     assert derive.load("abp").sweep(ratio, K=3, T=[1])[ratio] == approx([4.27656389821 / 3.84113019540])
 
 
+def test_a_saddle_point_is_continued_along_a_curve_beside_another_model():
+    other = "error_rate[model=spherical-rs]"
+    table = derive.load("spherical-1rsb").sweep("error_rate", other, alpha="2.3:2.5:3", kappa=0.3, m_o=0.4)
+    assert [table["error_rate"][-1], table[other][-1]] == approx([0.058636100857, 0.053224570512], rel=1e-9)
+
+
 def test_a_list_may_hold_infinity():
     table = derive.load("scm").sweep("convergence.T_crit", K="3,oo")
     assert table["convergence.T_crit"][1] == approx(1.27795059521, rel=1e-10)
