@@ -85,7 +85,12 @@ class Convergence:
         return repr((self.rule.fingerprint, self.ties))
 
     def entry(self, row: Symbol, column: Symbol) -> Expr:
-        return DIRECTION[row] * DIRECTION[column] * at_teacher(self.rule, row, column)
+        try:
+            return DIRECTION[row] * DIRECTION[column] * at_teacher(self.rule, row, column)
+        except NoSolution:
+            raise NoSolution(
+                "the equations have no derivative at the teacher, since the rule jumps."
+            ) from None
 
     @derived
     def modes(self) -> Modes:
