@@ -20,7 +20,7 @@ from sympy import Symbol
 from codegen.check import CheckRow
 from codegen.function import compile_function
 from derive.replica.model import Perceptron
-from derive.replica.program import check_points, layouts
+from derive.replica.program import layouts, sample_points
 from derive.replica.solver.windows import Array
 from derive.replica.symbols import Q, margin
 from derive.replica.theory import Theory
@@ -56,8 +56,11 @@ class Definition:
         )
         own = tuple(values[each.name] for each in self._own)
         nodes, weights, energy, error = self._table(scale * values["x"] if phase.contracted else 0, own)
-        for variance, tilt in zip(variances[:0:-1], tilts[::-1], strict=True):
-            centres, sizes = _panels(np.arange(-FIELD_RANGE, FIELD_RANGE, WIDEST), WIDEST)
+        offset = values["theta"] if model.threshold else 0.0
+        for level in range(len(tilts), 0, -1):
+            variance, tilt = variances[level], tilts[level - 1]
+            reach, width = abs(offset) + 7.5 * np.sqrt(variances[:level]).sum(), np.sqrt(variances.min())
+            centres, sizes = _panels(np.arange(-reach, reach, width), width)
             exponent = (
                 np.log(weights) - (nodes - centres.reshape(-1, 1)) ** 2 / (2 * variance) - tilt * energy
             )
@@ -65,7 +68,6 @@ class Definition:
             energy = -(total - np.log(2 * np.pi * variance) / 2) / tilt
             nodes, weights, error = centres.ravel(), sizes.ravel(), np.exp(exponent - total[:, None]) @ error
         targets = np.array([[1], [-1]])
-        offset = values["theta"] if model.threshold else 0.0
         chance = weights * np.exp(-((nodes + targets * offset) ** 2) / (2 * variances[0]))
         chance *= (1 + targets * values["m_o"]) / 2 / np.sqrt(2 * np.pi * variances[0])
         prior = self._listed(values, norm) if model.weights else _sphere(values["x"], overlaps, tilts)
@@ -81,8 +83,8 @@ class Definition:
         )
         while len(starts):
             tables = np.array(self._minimum(starts[:, None] + width * probes, x, own))
-            misfit = abs(tables[..., 1:-1] @ ends.T - tables[..., [0, -1]]).max(axis=(0, 2))
-            smooth = misfit * width < 1e-13 * (1 + abs(tables[0]).max(axis=1))
+            kink, jump = abs(tables[..., 1:-1] @ ends.T - tables[..., [0, -1]]).max(axis=2) * width
+            smooth = (kink < 1e-13 * (1 + abs(tables[0]).max(axis=1))) & (jump < 1e-9)
             parts.append([each[smooth].ravel() for each in (*_panels(starts, width), *tables[..., 1:-1])])
             width /= 2
             starts = np.concatenate([starts[~smooth], starts[~smooth] + width])
@@ -158,7 +160,7 @@ def _slopes(function: Callable[[Values], Any], point: Values, names: Sequence[st
 def check_definitions(model: Perceptron, module: ModuleType, seed: int) -> list[CheckRow]:
     definition, errors = Definition(model), dict[str, list[float]]()
     theories = {suffix: Theory(model, case) for case, suffix in layouts(model).items()}
-    for point in check_points(model, seed, extremes=False):
+    for point in sample_points(model, seed, 2):
         suffix = point["only"][0].removeprefix("free_energy")
         names = [symbol.name for symbol in theories[suffix].order_parameters]
         keywords = ("alpha", "kappa", "m_o", "m_i", *map(str, model.parameters), *names)

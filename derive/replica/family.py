@@ -11,7 +11,7 @@ from derive.core.family import Family, Quantity
 from derive.core.model_file import ModelFile
 from derive.replica.model import KEYS, Perceptron
 from derive.replica.quantities import quantities
-from derive.replica.solver.branches import Solver
+from derive.replica.solver.phases import Solver
 from derive.replica.symbols import kappa, m_i, m_o, temperature
 
 if TYPE_CHECKING:

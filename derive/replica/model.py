@@ -93,7 +93,7 @@ class Phase:
     def __str__(self) -> str:
         ansatz = f"{self.breaks}RSB" if self.breaks else "RS"
         if self.hard:
-            return "at capacity" if self.at_capacity else "below capacity"
+            return f"at capacity, {ansatz}" if self.at_capacity else "below capacity"
         return (
             "frozen"
             if self.frozen

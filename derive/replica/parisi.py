@@ -11,7 +11,7 @@ from collections.abc import Callable
 from functools import cached_property
 from itertools import pairwise
 
-from sympy import Add, DiracDelta, Expr, Heaviside, S, exp, log, oo, sqrt
+from sympy import Add, DiracDelta, Expr, Heaviside, S, Symbol, exp, log, oo, sqrt
 
 from derive.core.calculus import differentiate, substitute
 from derive.core.domains import REAL
@@ -117,15 +117,9 @@ class Pattern:
         if observable == 0:
             return S.Zero
         if stretch.is_curved:
-            field = FIELDS[len(self.tilts)]
-            integrand = _window(excess, branch.first, branch.last) * observable * self._sliding(stretch)
-            if self.x == 0:
-                return GaussianIntegral(
-                    substitute(integrand * sqrt(Delta), {excess: mu + sqrt(Delta) * field})
-                    / normal_density(field),
-                    field,
-                )
-            return GaussianIntegral(substitute(integrand, {excess: field}) / normal_density(field), field)
+            return _between(
+                observable * self._sliding(stretch), branch.first, branch.last, FIELDS[len(self.tilts)]
+            )
         weighted = substitute(
             observable * exp(-self.tilts[-1] * self._energy(stretch)), {excess: stretch.margin(self.x)}
         )
@@ -139,6 +133,15 @@ class Pattern:
             *(sqrt(variance) * field for variance, field in zip(self.variances[:-1], FIELDS, strict=False))
         )
         return substitute(expression, {mu: -tau - centre, Delta: self.variances[-1]})
+
+
+def _between(integrand: Expr, first: Expr, last: Expr, field: Symbol) -> Expr:
+    """The integral over `excess`, mapped onto a Gaussian one through H, so that its ends can move."""
+    if first == -oo or last == oo:
+        margin, stretch = last + logH(field) if first == -oo else first - logH(field), exp(-logH(field))
+    else:
+        margin, stretch = first + (last - first) * H(field), last - first
+    return GaussianIntegral(stretch * substitute(integrand, {excess: margin}), field)
 
 
 def _window(variable: Expr, lower: Expr, upper: Expr) -> Expr:

@@ -1,6 +1,6 @@
 """The generated module: the free energy above capacity, its gradient and Hessian, and the error rates."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from random import Random
 from typing import Any
 
@@ -17,7 +17,7 @@ from derive.replica.theory import TARGETS, Case, Theory, likely_cases
 ROUTINES = ("free_energy", "saddle_point_equations", "jacobian", "error_rate", "error_on", "error_off")
 DEFAULTS = (kappa, m_o, m_i, theta)
 #: Beyond generic points: a threshold deep in the tails, a load near capacity, and a large load.
-EXTREMES = (
+EXTREMES: tuple[dict[str, float], ...] = (
     {"theta": 5.5, "m_o": -0.999999, "alpha": 1e6},
     {"x": 7.0, "q0": 0.97, "q1": 0.99, "v": 25.0, "y": 6.0},
     {"x": 0.01, "v": 0.05, "alpha": 3000.0},
@@ -72,24 +72,38 @@ def _described(case: Case) -> str:
     return f"As the field grows, the margin {', '.join(parts)}.{weights}"
 
 
-def check_points(model: Perceptron, seed: int, extremes: bool = True) -> list[dict[str, Any]]:
-    """`only` names the functions whose layout holds at a point. Each layout gets generic points."""
+def check_points(model: Perceptron, seed: int) -> list[dict[str, Any]]:
+    """Second derivatives of integrals take seconds at 50 digits, so those are compared at one point."""
+    phase = model.cold_phases[0]
+    if phase.contracted and not phase.breaks:
+        return sample_points(model, seed, 3, EXTREMES)
+    points = sample_points(model, seed, 1, EXTREMES)
+    for point in points:
+        if any(extreme.items() <= point.items() for extreme in EXTREMES):
+            point["only"] = point["only"][:1]
+    return points
+
+
+def sample_points(
+    model: Perceptron, seed: int, count: int, extremes: Sequence[dict[str, float]] = ()
+) -> list[dict[str, Any]]:
+    """`count` generic points for each layout. `only` names the functions whose layout holds at a point."""
     random, cases = Random(seed), layouts(model)
     counts, points = dict.fromkeys(cases, 0), []
     for attempt in range(400):
-        extreme = EXTREMES[attempt] if extremes and attempt < len(EXTREMES) else {}
+        extreme = extremes[attempt] if attempt < len(extremes) else {}
         point = _generic_point(model, random, 1.0 if attempt < 20 else 10.0) | extreme
         softness = point["x"] * (1 - point["m_i"] ** 2)
         pieces = model.cost.pieces({Symbol(name): value for name, value in point.items()})
         offset = next(iter(cases)).offset
         case = Case.at(model, model.cold_phases[0], pieces, softness, offset, point[Q_hat.name])
-        if case not in cases or (counts[case] >= 2 and not extreme):
+        if case not in cases or (counts[case] >= count and not extreme):
             continue
         counts[case] += not extreme
         jumps = jump_values(case.stretches, envelope(pieces, softness), 1 - point["m_i"] ** 2)
         point |= {symbol.name: value for symbol, value in jumps.items()}
         points.append(point | {"only": [name + cases[case] for name in ROUTINES]})
-        if min(counts.values()) >= 2:
+        if min(counts.values()) >= count:
             break
     return points
 

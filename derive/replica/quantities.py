@@ -1,6 +1,7 @@
 """The named quantities of a perceptron, and the search that each needs under the user's assignments."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from math import nan
 
@@ -15,7 +16,7 @@ from derive.replica.observables import LOAD, Observable, Reading, observables
 from derive.replica.priors import susceptibility
 from derive.replica.questions import Question, Search, setting_at
 from derive.replica.solver import transitions
-from derive.replica.solver.branches import Solver
+from derive.replica.solver.phases import Solver
 from derive.replica.solver.saddle import Saddle, Setting
 from derive.replica.solver.transitions import Found
 from derive.replica.steps import derivation
@@ -147,13 +148,17 @@ def _inverted(solver: Solver, given: Given) -> Form:
 
 
 def _capacity(solver: Solver, phase: Phase, given: Given) -> Search:
+    model = solver.model
+
     def find(setting: Setting, point: Point, near: Saddle | None) -> Found:
-        return Found.of(solver.capacity(setting, near, phase))
+        own = phase == model.capacity_phase
+        return Found.of(solver.capacity(setting, near) if own else solver.edge(phase, setting, near))
 
     rule = "The last equation says that the " + (
         "entropy is zero." if phase.frozen else "factor of 1/x in f is zero."
     )
-    return Search(rule, (phase,), find, given=_held_offset(solver.model, given))
+    phases = dict.fromkeys([phase, replace(phase, breaks=0 if model.weights else model.breaks)])
+    return Search(rule, tuple(phases), find, given=_held_offset(model, given))
 
 
 def _bifurcation(solver: Solver, given: Given) -> Search:

@@ -17,7 +17,7 @@ from derive.numeric.precise import evaluator
 from derive.replica.envelope import Pieces
 from derive.replica.model import BELOW_CAPACITY, Perceptron, Phase
 from derive.replica.observables import Observable, Reading
-from derive.replica.solver.branches import Solver
+from derive.replica.solver.phases import Solver
 from derive.replica.solver.saddle import Saddle, Setting
 from derive.replica.solver.transitions import Found
 from derive.replica.storage import require_valid
@@ -28,6 +28,10 @@ from derive.replica.theory import Case, Theory, likely_cases
 @dataclass(frozen=True)
 class Located(Solution):
     saddle: Saddle | None = field(default=None, compare=False, repr=False)
+
+    def __reduce__(self) -> tuple[type, tuple]:
+        """The saddle point only speeds the next solution, and stays in this process."""
+        return Solution, (self.regime, self.unknowns, self.value, self.error)
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from derive.core.calculus import jacobian, substitute
 from derive.core.errors import NoSolution
 from derive.core.special import GaussianIntegral
 from derive.replica import symbols
-from derive.replica.model import Perceptron
-from derive.replica.solver.branches import Solver
+from derive.replica.model import VANISHING_VOLUME, Perceptron
+from derive.replica.solver.phases import Solver
 from derive.replica.solver.recursion import ERROR
 from derive.replica.solver.saddle import Saddle, Setting
 from derive.replica.symbols import m_o, theta, x
@@ -107,7 +107,7 @@ def _closed_equations(
 
 def require_valid(saddle: Saddle) -> None:
     """Refuses the loads between the two capacities of discrete weights."""
-    if saddle.phase.at_capacity and saddle.phase != saddle.prior.model.capacity_phase:
+    if saddle.phase == VANISHING_VOLUME and saddle.prior.model.weights:
         raise NoSolution(
             f"replica symmetry is invalid between alpha_c and alpha = {saddle.setting.alpha:.10g}: "
             'its entropy is negative there, and its error still zero. Use ansatz = "1rsb".'

@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from functools import cache, cached_property, lru_cache
 from itertools import accumulate, pairwise, product
-from math import exp, hypot, log, sinh, sqrt
+from math import exp, hypot, log, sinh
 from operator import mul
 from typing import Any, NamedTuple
 
@@ -82,7 +82,9 @@ class Sphere(Prior):
         phase = self.phase
         return phase.contracted + phase.breaks if phase.breaks and not phase.hard else None
 
-    def _unpack(self, coordinates: list[Any], exponential: Callable[[Any], Any], breaks: int) -> tuple[Any, list, list]:
+    def _unpack(
+        self, coordinates: list[Any], exponential: Callable[[Any], Any], breaks: int
+    ) -> tuple[Any, list, list]:
         phase, numbers = self.phase, [exponential(value) for value in coordinates]
         softness = (1 if phase.hard else numbers.pop(0)) if phase.contracted else 0
         shares = list(accumulate(numbers[breaks:], mul, initial=1))
@@ -112,18 +114,17 @@ class Sphere(Prior):
     def seeds(self, heat: float, parent: list[float]) -> Iterator[list[float]]:
         phase = self.phase
         if not phase.breaks:
-            yield [] if phase.at_capacity else [0.0]
+            yield from [[]] if phase.at_capacity else [[0.0], [-4.0], [-8.0], [4.0]]
             return
         # A new innermost block takes over a part of χ, which is x or β(1 − q): χ + vΔ stays as it was.
         softness, tilts, variances = self._unpack(parent, exp, phase.breaks - 1)
         softness = softness or variances.pop() / heat
         for kept, share in product((0.35, 0.8, 0.97), (0.2, 0.03, 0.003, 0.5)):
-            if phase.contracted:
-                inner = [(1 - share) * variances[-1], share * variances[-1]]
-            else:
-                inner = [variances[-1], (1 - kept) * softness * heat / sqrt(share), kept * softness * heat]
-            tilt = (1 - kept) * softness / inner[1]
-            scale = [kept * softness] if phase.contracted else []
+            added = max(share * variances[-1], 2 * (1 - kept) * softness * heat * phase.thermal)
+            inner = [(1 - share) * variances[-1], added, *[kept * softness * heat] * phase.thermal]
+            # A hard cost has no scale of its own: there x stays 1, and the tilt is larger instead.
+            tilt = (1 - kept) * softness / added / (kept if phase.hard else 1)
+            scale = [kept * softness] * (phase.contracted and not phase.hard)
             ratios = [after / before for before, after in pairwise([*variances[:-1], *inner])]
             yield [log(each) for each in (*scale, *tilts, tilt, *ratios)]
 
@@ -237,3 +238,8 @@ class Listed(Prior):
             free = [] if phase.hard or phase.thermal else [scale]
             conjugate = [] if phase.contracted else [field]
             yield [*free, *conjugate, *([0.0] if self.model.self_overlap == Q else [])]
+
+
+@lru_cache(maxsize=64)
+def prior_of(model: Perceptron, phase: Phase) -> Prior:
+    return (Listed if model.weights else Sphere)(model, phase)

@@ -160,9 +160,14 @@ class Saddle:
 
     @property
     def replicon(self) -> float:
-        """Replica symmetry is stable while this is below 1 (de Almeida and Thouless)."""
+        """A symmetric solution is stable while this is at most 1 (de Almeida and Thouless)."""
         patterns = self.setting.alpha * self.setting.variance**2 * float(self.fractions(REPLICON).sum())
         return patterns * self.state.susceptibility
+
+    @property
+    def is_stable(self) -> bool:
+        """The replicon is exactly 1 for quadratic costs at κ = 0, which rounding must not tip."""
+        return self.replicon < 1 + 1e-10
 
     @property
     def energy(self) -> float:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from derive.core.errors import NoSolution
 from derive.replica.envelope import ground
 from derive.replica.model import BELOW_CAPACITY, VANISHING_VOLUME, Phase
-from derive.replica.solver.branches import MARGINAL, Loads, Solver
+from derive.replica.solver.paths import Loads
+from derive.replica.solver.phases import Solver
 from derive.replica.solver.saddle import Saddle, Setting, refined
 
 #: How far a scan goes from its start, in log α.
@@ -132,9 +133,9 @@ def limit_of_stability(solver: Solver, setting: Setting, near: Saddle | None = N
         return min(saddle.replicon, 1e6) - 1
 
     if not setting.temperature and ground(setting.pieces):
-        capacity = symmetric.capacity(setting, None, VANISHING_VOLUME)
-        if capacity.replicon > MARGINAL:
+        capacity = symmetric.edge(VANISHING_VOLUME, setting)
+        if not capacity.is_stable:
             return volume_branch(symmetric, setting).crossing(gap, stable, near)
-        if symmetric.saddle(replace(setting, alpha=capacity.setting.alpha * (1 + 1e-7))).replicon > MARGINAL:
+        if not symmetric.saddle(replace(setting, alpha=capacity.setting.alpha * (1 + 1e-7))).is_stable:
             return Found.of(capacity)
     return physical_branch(symmetric, setting).crossing(gap, stable, near)

@@ -1,0 +1,188 @@
+"""The physical saddle point from the parameters alone: which phase holds, and where its search starts."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from functools import lru_cache, partial
+from math import log
+
+from derive.core.errors import NoSolution
+from derive.replica.envelope import ground
+from derive.replica.model import BELOW_CAPACITY, FROZEN, VANISHING_VOLUME, Perceptron, Phase
+from derive.replica.solver.newton import Lost, newton
+from derive.replica.solver.paths import RUNAWAY, Loads, climb, from_neighbour
+from derive.replica.solver.priors import prior_of
+from derive.replica.solver.saddle import ROUGH, Problem, Saddle, Setting, followed
+
+#: A load this close to a capacity is at it, but for rounding.
+AT_CAPACITY = 1 + 1e-13
+
+
+@contextmanager
+def _failing(message: str) -> Iterator[None]:
+    try:
+        yield
+    except Lost:
+        raise NoSolution(message) from None
+
+
+class Solver:
+    """`near` is a solution at a neighbouring setting. It speeds the search, but never changes its result."""
+
+    def __init__(self, model: Perceptron) -> None:
+        self.model = model
+
+    def saddle(self, setting: Setting, near: Saddle | None = None) -> Saddle:
+        """The physical saddle point. Below a capacity it is the one at that capacity: see `below`."""
+        with _failing("the saddle-point equations did not converge at these parameters."):
+            return self._thermal(setting, near) if setting.temperature else self._ground(setting, near)
+
+    def capacity(self, setting: Setting, near: Saddle | None = None) -> Saddle:
+        """The capacity in the model's own ansatz."""
+        symmetric = self.edge(self.model.capacity_phase, setting, near)
+        if self.model.weights or not self.model.breaks or symmetric.is_stable:
+            return symmetric
+        return self.edge(replace(VANISHING_VOLUME, breaks=self.model.breaks), setting, near)
+
+    def edge(self, phase: Phase, setting: Setting, near: Saddle | None = None) -> Saddle:
+        """The solution of a phase that exists at one load only."""
+        if ground(setting.pieces) is None:
+            raise NoSolution("the cost has no flat minimum, so there is no load below which it is reached.")
+        if setting.minority == 1 and setting.theta is None:
+            setting = replace(setting, theta=0.0)
+        if near and near.phase == phase:
+            with suppress(Lost):
+                return Problem(near.prior, setting).solve(near)
+        with _failing("the equations for the capacity did not converge at these parameters."):
+            return self._cold_edge(phase, replace(setting, alpha=1.0, temperature=0.0))
+
+    def below(self, setting: Setting, near: Saddle | None = None) -> Saddle:
+        """The replica-symmetric volume of the weights that have the least cost on every pattern."""
+        with _failing("the overlap did not converge: the volume of solutions is vanishing."):
+            found = self._settle(BELOW_CAPACITY, setting, near)
+        if self.model.breaks and not found.is_stable:
+            raise NoSolution(
+                "above alpha_AT and below capacity, only the replica-symmetric ansatz is solved."
+            )
+        return found
+
+    def loads(self, phase: Phase, setting: Setting) -> tuple[Loads, float]:
+        """Where the phase exists, and the threshold at which that range is widest."""
+        if ground(setting.pieces) is None:
+            return Loads(), 0.0
+        edge = self.edge(self.model.capacity_phase if phase.frozen else VANISHING_VOLUME, setting)
+        if phase.contracted and phase.breaks and setting.alpha < 1.05 * edge.setting.alpha:
+            with suppress(NoSolution):
+                edge = self.capacity(setting)
+        alpha = edge.setting.alpha
+        return Loads(0, alpha) if phase.hard else Loads() if phase.thermal else Loads(alpha), edge.theta
+
+    def _ground(self, setting: Setting, near: Saddle | None) -> Saddle:
+        top = self.model.cold_phases[0]
+        if near and near.phase == top and (found := from_neighbour(near, setting)):
+            return found
+        edges = dict.fromkeys([self.model.capacity_phase, *[VANISHING_VOLUME] * top.contracted])
+        for phase in edges if ground(setting.pieces) else ():
+            edge = self.edge(phase, setting)
+            if setting.alpha <= edge.setting.alpha * AT_CAPACITY:
+                return self._up_to(edge, setting) if top.breaks and not edge.is_stable else edge
+        if top.frozen:
+            return self._settle(FROZEN, setting)
+        symmetric = self._settle(
+            Phase(contracted=True), setting, None if near and near.phase == top else near
+        )
+        return self._broken(symmetric, setting, None)
+
+    def _up_to(self, unstable: Saddle, setting: Setting) -> Saddle:
+        """Below a symmetric capacity that is unstable. The true one is lower, but above α_AT."""
+        with suppress(NoSolution):
+            self.below(setting)
+            return unstable
+        capacity = self.capacity(setting)
+        if setting.alpha <= capacity.setting.alpha * AT_CAPACITY:
+            return capacity
+        return self._settle(self.model.cold_phases[0], setting)
+
+    def _thermal(self, setting: Setting, near: Saddle | None) -> Saddle:
+        found = self._settle(Phase(), setting, near)
+        if not self.model.weights:
+            found = self._broken(found, setting, near)
+        elif self.model.breaks and found.entropy < 0:
+            found = self._settle(FROZEN, replace(setting, temperature=0.0), near)
+        first, last = setting.pieces[0], setting.pieces[-1]
+        if setting.theta is None and first.degree == last.degree == 0:
+            # At an infinite threshold the weights are free, and keep all their entropy.
+            costs = min(found.shares @ ends for ends in ([first(0), last(0)], [last(0), first(0)]))
+            entropy = log(len(self.model.weights) or 1)
+            if setting.alpha * costs - setting.temperature * entropy < found.free_energy:
+                raise NoSolution(RUNAWAY)
+        return found
+
+    def _broken(self, symmetric: Saddle, setting: Setting, near: Saddle | None) -> Saddle:
+        """The model's own ansatz, unless replica symmetry is stable."""
+        if not self.model.breaks or symmetric.is_stable:
+            return symmetric
+        phase = replace(symmetric.phase, breaks=self.model.breaks)
+        with _failing(
+            f"replica symmetry is unstable here, but no {phase.breaks}RSB solution was found. "
+            "It may be too close to that with a step less to be told apart in float64."
+        ):
+            return self._settle(phase, setting, near, symmetric.theta)
+
+    def _settle(
+        self, phase: Phase, setting: Setting, near: Saddle | None = None, hint: float = 0.0
+    ) -> Saddle:
+        """A phase is first solved where that is easy: a little above capacity, or else at or above α."""
+        if near and near.phase == phase and (found := from_neighbour(near, setting)):
+            return found
+        loads, easy_theta = self.loads(phase, setting)
+        starts = [(loads.easy, easy_theta), (setting.alpha, hint if phase.breaks else easy_theta)]
+        if phase.breaks and phase.thermal:
+            starts.reverse()
+        if phase.breaks or phase.frozen:
+            starts += [(factor * setting.alpha, starts[1][1]) for factor in (1.5, 4)]
+        for alpha, theta in starts:
+            start = replace(setting, alpha=alpha, theta=theta if setting.theta is None else setting.theta)
+            if found := self._searched(phase, start):
+                with suppress(Lost):
+                    return climb(found, loads, setting)
+        raise Lost
+
+    def _searched(self, phase: Phase, setting: Setting) -> Saddle | None:
+        """A solution from the prior's seeds. Breaking the symmetry must make things worse than it seemed."""
+        parent = None
+        if phase.breaks:
+            parent = self._searched(replace(phase, breaks=phase.breaks - 1), setting)
+            if parent is None or (phase.breaks == 1 and parent.is_stable):
+                return None
+        origin = self.capacity(setting) if phase == FROZEN and ground(setting.pieces) else parent
+        problem = Problem(prior_of(self.model, phase), setting, broken=False)
+        for seed in problem.prior.seeds(setting.temperature, origin.coordinates if origin else []):
+            with suppress(Lost):
+                start = problem.pack(seed, *((parent.theta, parent.setting.alpha) if parent else (0.0, 1.0)))
+                found = problem.found(newton(problem, start, None, ROUGH, 25 if parent else 60))
+                if parent is None or (found.is_ordered and _is_worse(found, parent)):
+                    return found
+        return None
+
+    @lru_cache(maxsize=16)  # noqa: B019
+    def _cold_edge(self, phase: Phase, setting: Setting) -> Saddle:
+        """Directly for the sphere, or else followed from a setting in which it is easily found."""
+        easy = replace(setting, kappa=0.0, minority=1.0, variance=1.0, theta=setting.theta and 0.0)
+        if phase.breaks:
+            easy = replace(setting, kappa=-0.5)
+
+        def problem(start: Setting, part: float) -> Problem:
+            return Problem(prior_of(self.model, phase), start.towards(setting, part), broken=False)
+
+        for start in [easy] if self.model.weights else [setting, easy]:
+            if found := self._searched(phase, start):
+                length = 1 + abs(setting.kappa - start.kappa) + log(start.minority / setting.minority) / 2
+                return followed(found, partial(problem, start), 0, 1, 0.5 / length, 1e-12)
+        raise Lost
+
+
+def _is_worse(broken: Saddle, parent: Saddle) -> bool:
+    if broken.phase.at_capacity:
+        return broken.setting.alpha < parent.setting.alpha
+    return broken.free_energy > parent.free_energy
