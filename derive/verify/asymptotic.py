@@ -23,7 +23,7 @@ from derive.series.engine import MAX_TERMS, expand_form
 from derive.series.expansion import Expansion
 from derive.series.limits import Limit, NoExpansion
 from derive.verify.claims import Claim
-from derive.verify.exact import DIGITS, Comparison, Trial, agreement
+from derive.verify.exact import DIGITS, Comparison, Trial
 from derive.verify.measured import judge_measured
 from derive.verify.orders import SLIP_DIGITS, Reach, Scale, remainder_of
 from derive.verify.slips import find_slips
@@ -77,7 +77,7 @@ class _Expanded:
 
     def __init__(self, claim: Claim, limits: Sequence[Limit]) -> None:
         self.claim, self.limits, self.scale = claim, limits, Scale(limits, claim.setting)
-        solved = [symbol for symbol, form in claim.forms.items() if not isinstance(form, ClosedForm)]
+        solved = [symbol for symbol in claim.forms if symbol not in claim.formulas]
         self.rests = {symbol: Symbol(f"rest of {symbol}") for symbol in solved}
         #: Constants that have no closed form, as very long decimals, and the point at which they were found.
         self.constants: dict[Symbol, tuple[Expr, Expr]] = {}
@@ -147,10 +147,10 @@ class _Expanded:
     def judge(self) -> Finding:
         accuracy = ""
         for power, claim, left in self.coefficients():
-            trials = Comparison(claim).trials()
+            finding, trials = Comparison(claim).judge()
             if failed := next((trial for trial in trials if not trial.holds), None):
                 return self.refutation(power, replace(failed, values=self.point | failed.values), left)
-            if (finding := agreement(claim, trials)).verdict != "proved":
+            if finding.verdict != "proved":
                 accuracy = f", {finding.reason}" if self.claim.notes.rounded else f", to {DIGITS} digits"
         return Finding("confirmed" if accuracy else "proved", f"as {self.scale}, {self.reach}{accuracy}")
 

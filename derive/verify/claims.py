@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 from sympy import Expr, Symbol, oo
 
 from derive.core.calculus import free_symbols, nodes, substitute
 from derive.core.domains import REAL, Domains
-from derive.core.forms import ClosedForm, Form
+from derive.core.forms import ClosedForm, Form, Implicit
 from derive.core.special import GaussianIntegral
 from derive.gaussian import Gaussian, average
 from derive.numeric.assigning import parameters_of
@@ -42,12 +42,20 @@ class Claim:
     #: Order parameters that a claim names are held at generic values. This reads it with them solved for.
     at_solution: "Callable[[], Claim] | None" = None
 
+    @cached_property
+    def formulas(self) -> dict[Symbol, Expr]:
+        """Of the quantities that have one: closed forms, and single regimes with nothing to solve for."""
+        formulas = {}
+        for symbol, form in self.forms.items():
+            if isinstance(form, ClosedForm):
+                formulas[symbol] = form.expression
+            elif isinstance(form, Implicit) and len(form.regimes) == 1:
+                regime = next(iter(form.regimes.values()))()
+                formulas |= {} if regime.unknowns else {symbol: regime.value}
+        return formulas
+
     def explicit(self, expression: Expr) -> Expr:
-        """With the closed forms written out."""
-        closed = {
-            symbol: form.expression for symbol, form in self.forms.items() if isinstance(form, ClosedForm)
-        }
-        return substitute(expression, closed)
+        return substitute(expression, self.formulas)
 
     @property
     def parameters(self) -> tuple[Symbol, ...]:
@@ -79,7 +87,7 @@ def read_claim(left: Sum, right: Sum, table: Table, branch: int, approximate: bo
         return read_claim(left, right, replace(table, shadowed=table.shadowed | own), branch, approximate)
     solved = {
         symbol
-        for symbol in written - needed - table.values.keys()
+        for symbol in written - needed - table.given.keys()
         if table.notation.is_order_parameter(symbol)
     }
     if solved:

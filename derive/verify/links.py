@@ -120,7 +120,7 @@ def _is_identity(left: _Member, right: _Member, table: Table, directed: bool) ->
     on_left = left.holds(GaussianIntegral, H, Orthant, erf)
     if not on_left and not right.holds(GaussianIntegral):
         return False
-    if directed:
+    if directed and not table.bound:
         return True
     first, second = (
         {*free_symbols(each.value)} - {*each.notes.rounded, *each.notes.orders} for each in (left, right)

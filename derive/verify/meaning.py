@@ -201,6 +201,8 @@ class Reader:
 
     def symbol(self, factor: Factor, rest: list[Factor], scope: Scope) -> Expr:
         """A superscript is part of the name if the table knows the name with it, and else a power."""
+        if factor.sups and self.name(factor, scope, 0, None) == Name("e") and not self.table.is_assigned(Name("e")):
+            return self.scripted(E, factor, scope)
         for count in superscripts(factor):
             names = dict.fromkeys(self.name(factor, scope, count, branch) for branch in (None, self.branch))
             found = [(entry, name) for name in names if (entry := self.look_up(name, scope)) is not None]
@@ -246,7 +248,8 @@ class Reader:
             self.notes.uses |= {use.symbol: use for use in uses.values()}
             self.notes.names_quantity |= bool(uses) and not scope.within
             value = substitute(entry, {symbol: use.symbol for symbol, use in uses.items()})
-            return value if entry in (E, oo) else self.mark(token, "symbol", value, scope)
+            is_plain = entry not in (E, oo) and name not in dict(scope.variables)
+            return self.mark(token, "symbol", value, scope) if is_plain else value
         takes_any = isinstance(entry, tuple) and entry[0].arguments is not None
         call = functions.take_arguments(rest, takes_any)
         arguments = call.base if call and isinstance(call.base, Bracket) else None

@@ -5,7 +5,7 @@ An edit is then only another value of one variable, and thousands can be tried i
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -13,7 +13,7 @@ from mpmath import mp
 from sympy import Expr, Rational, S, Symbol, pi, sqrt
 
 from codegen.function import compile_function
-from derive.core.calculus import free_symbols
+from derive.core.calculus import free_symbols, substitute
 from derive.core.errors import DeriveError
 from derive.core.forms import Point
 from derive.numeric.precise import to_point
@@ -70,11 +70,14 @@ def find_slips(claim: Claim, witnesses: Sequence[Witness]) -> tuple[Slip, ...]:
         return marks.setdefault(_Mark(token, kind, value), Symbol(f"mark({len(marks)})"))
 
     try:
-        residual = claim.reread(marker)
+        residual = substitute(claim.reread(marker), dict.fromkeys(claim.notes.orders, S.Zero))
     except (Unreadable, DeriveError):
         return ()
     if not witnesses or claim.left == 0 or claim.notes.rounded or len(marks) > MAX_MARKS:
         return ()
+    # The marked reading has symbols that cancel in the plain one, as K does in K/K.
+    spare = dict.fromkeys(free_symbols(residual, *(mark.value for mark in marks)), Rational(7, 11))
+    witnesses = [replace(witness, point={**spare, **witness.point}) for witness in witnesses]
     parameters = claim.parameters
     edits = sorted(
         ((edit, mark) for mark in marks for edit in _edits(mark, parameters)), key=lambda pair: pair[0][0]
@@ -101,7 +104,7 @@ def _test(residual: Expr, marks: dict[_Mark, Symbol], witness: Witness) -> Calla
         if value not in numbers:
             symbols = free_symbols(value)
             numbers[value] = compile_function(symbols, [value], "mpmath")(
-                *(point.get(s, 0) for s in symbols)
+                *(point[s] for s in symbols)
             )[0]
         return numbers[value]
 

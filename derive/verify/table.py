@@ -102,6 +102,10 @@ class Table:
             return Use(quantity)
         return self.definitions.find(name, self.formula)
 
+    def is_assigned(self, name: Name) -> bool:
+        """Whether it is a parameter of the model or of a comment."""
+        return name in self._assigned or name in self.notation.parameters
+
     def holding(self, symbols: Iterable[Symbol]) -> "Table":
         held = Directive(assignments={symbol.name: symbol for symbol in symbols})
         return replace(self, directive=self.directive.then(held))
