@@ -41,7 +41,10 @@ class Run(Table):
         """`log` is "x", "y", "xy" or "none", where y is the axis of the error."""
         run = self.trajectory
         panels = [_panel(run, group, self._curves(group), log) for group in run.groups]
-        panels += [Panel([Arrows(*arrows)], *run.plane, title) for title, arrows in run.fields.items()]
+        panels += [
+            Panel([Arrows(*arrows)], run.plane[0], run.plane[1], title)
+            for title, arrows in run.fields.items()
+        ]
         draw(Path(path), panels, self.title)
 
     def _curves(self, group: str) -> list[Curve]:

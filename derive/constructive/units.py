@@ -16,7 +16,7 @@ from derive.replica.storage import Storage
 
 #: A rarer target than this is taken to be this rare. No load in reach comes near its capacity.
 LEAST_MINORITY = 1e-12
-#: This close above capacity the saddle point may be out of reach. Its errors are then so few that one
+#: This close above capacity the saddle point is hard to find. Its errors are then so few that one
 #: more unit stores them whatever their number, so a token stands for them.
 BARELY = 1e-5
 #: Interpolation pays where so many patterns per weight lie between a unit and both ends of the bias's range.
@@ -58,14 +58,13 @@ class Units:
         return minority / 2 - learnt / load, spoilt / load
 
     def _solve(self, load: float, minority: float) -> tuple[float, float]:
-        try:
-            rarer, commoner, saddle = self.storage.errors(load, max(minority, LEAST_MINORITY), self._near)
-        except NoSolution:
-            if not 1 <= load / self.capacity(minority) < 1 + BARELY:
-                raise
-            return LEAST_MINORITY * minority, LEAST_MINORITY * minority
-        if rarer or commoner:
-            self._near = saddle
+        # At capacity the rare patterns are never more than without bias, so most units skip this test.
+        if load * minority < 2 * self.capacity(1.0):
+            excess = load / self.capacity(minority) - 1
+            if excess < BARELY:
+                token = LEAST_MINORITY * minority if excess > 0 else 0.0
+                return token, token
+        rarer, commoner, self._near = self.storage.errors(load, minority, self._near)
         symmetric = minority == 1 and isclose(rarer, commoner, rel_tol=1e-9)
         return (rarer, rarer) if symmetric else (rarer, commoner)
 

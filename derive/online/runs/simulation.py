@@ -120,7 +120,7 @@ class _Networks:
         """Only the part of an input in the span of the weights matters, so the test set is drawn there."""
         errors = []
         for W, theta, v in zip(self.W, self.theta, self.v, strict=True):
-            coordinates = np.linalg.qr(np.vstack([W, self.B]).T, mode="r").T
+            coordinates = np.transpose(np.linalg.qr(np.vstack([W, self.B]).T, mode="r"))
             x, y = np.split(coordinates @ self.tests * (self.deviation / np.sqrt(self.inputs)), [len(W)])
             errors.append(np.mean((self.target(y) - self.scale * (v * self.g(x - theta)).sum(0)) ** 2) / 2)
         return float(np.mean(errors))

@@ -85,7 +85,7 @@ def read_reduced_start(
             np.array([[Q + others * C, R + others * S], [R + others * S, T]]), "Q, R, S, C and T"
         )
     teacher = ["K", "T", *["rho"] * biases, *["u"] * second_layer]
-    student = [*"QRSC", *["theta"] * biases, *["v"] * second_layer]
+    student = ["Q", "R", "S", "C", *["theta"] * biases, *["v"] * second_layer]
     return {name: given[name] for name in teacher}, {name: given[name] for name in student}
 
 
