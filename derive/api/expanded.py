@@ -1,16 +1,21 @@
 """What `expand` returns: a series that can print, draw and compile itself."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 
-from sympy import Add, Expr, S, Symbol, exp, log
+from sympy import Add, Expr, Rational, Symbol, exp, log
 
+from derive.api.generating import Generated
 from derive.core.calculus import free_symbols, substitute
+from derive.core.errors import InputError
+from derive.core.files import write_text
 from derive.core.forms import Form
+from derive.core.reading import read_value
 from derive.render.displays import Display, Row, as_latex, as_text
 from derive.render.latex import series_equation
+from derive.render.plots import Curve, Panel, draw, require_format
 from derive.render.text import series_text, to_json
 from derive.series.expansion import Expansion, Rate
 from derive.series.limits import Setting, describe
@@ -124,14 +129,15 @@ class Expanded:
         if not self.rates:
             return ""
         limit, (rate, *others) = self.expansion.limit, self.rates
-        base = limit.small(S.NegativeOne if limit.infinite else S.One)
         if rate.stated is None or rate.excess is None:
             outcome = "is below the stated order" if self.expansion.order else "is zero"
         elif self.expansion.order.has(exp, log):
             outcome = f"falls as the stated order (their ratio is {', then '.join(rate.ratios)})"
         else:
-            turn, power = -1 if limit.infinite else 1, f"{base}^" if base.is_Symbol else f"({base})^"
-            outcome = f"goes as {power}{turn * (rate.stated + rate.excess):z.4f} (stated: {turn * rate.stated:z.4f})"
+            base = limit.distance if limit.distance.is_Symbol else f"({limit.distance})"
+            turn = -1 if limit.infinite else 1
+            measured, stated = turn * (rate.stated + rate.excess), turn * rate.stated
+            outcome = f"goes as {base}^{measured:z.4f} (stated: {stated:z.4f})"
         also = " and".join(self._place(other.point) for other in others if self._place(other.point))
         return (
             f"confirmed{self._place(rate.point)}: the remainder {outcome}"
@@ -140,27 +146,56 @@ class Expanded:
 
     def plot(self, path: str | PathLike[str]) -> None:
         """The exact curve against each truncation, and their remainders. Symbols take generic values."""
-        from derive.render.plots import Curve, Panel, draw, require_format
         from derive.series.curves import truncations
 
         require_format(Path(path))
-        curves = truncations(self.expansion, self.form, self.setting)
-        limit, labels = (
-            self.expansion.limit,
-            [f"{n + 1} term{'s' * (n > 0)}" for n in range(len(curves.sums))],
-        )
-        x = str(limit.small(S.NegativeOne if limit.infinite else S.One))
-        values = [Curve(curves.x, curves.exact, "exact", color=7)]
-        values += [
-            Curve(curves.x, y, label, "dashed", n)
-            for n, (y, label) in enumerate(zip(curves.sums, labels, strict=True))
-        ]
-        errors = [
-            Curve(curves.x, y, label, color=n)
-            for n, (y, label) in enumerate(zip(curves.errors, labels, strict=True))
-        ]
-        panels = [
-            Panel(values, x, self.name, log_x=True),
-            Panel(errors, x, "|remainder|", log_x=True, log_y=True),
-        ]
+        curves, limit = truncations(self.expansion, self.form, self.setting), self.expansion.limit
+        values, errors = [Curve(curves.x, curves.exact, "exact", color=7)], []
+        for n, (partial, error) in enumerate(zip(curves.sums, curves.errors, strict=True)):
+            label = f"{n + 1} term{'s' * (n > 0)}"
+            values.append(Curve(curves.x, partial, label, "dashed", n))
+            errors.append(Curve(curves.x, error, label, color=n))
+        x = str(limit.distance)
+        panels = [Panel(values, x, self.name, log_x=True), Panel(errors, x, "|remainder|", "", True, True)]
         draw(Path(path), panels, f"{self.name} as {self.approach}{self._place(curves.point)}".strip())
+
+    def generate(self, path: str | PathLike[str]) -> Generated:
+        """Writes a NumPy module with the functions `series` and `order`, if it agrees with mpmath."""
+        from codegen.check import compare
+        from codegen.program import Argument, Output, Program, Routine
+        from derive.api.generating import header, require_passed, require_replaceable
+        from derive.numeric.modules import import_source, program_source
+
+        path = Path(path).expanduser()
+        require_replaceable(path)
+        if self.constants:
+            raise InputError("its coefficients have no closed form. Give the other parameters values.")
+        found = self.expansion
+        total = read_value(
+            Add(*(coefficient * power for coefficient, power in self._pairs(DIGITS))), "series"
+        )
+        symbols = free_symbols(total, found.order, found.limit.symbol, found.limit.point)
+        subject = f"{self.name or 'an expression'} as {self.approach}"
+        routines = tuple(
+            Routine(name, doc, tuple(map(Argument, symbols)), (Output(name, expression),))
+            for name, doc, expression in [
+                ("series", f"The first {len(found.terms)} terms of {subject}.", total),
+                ("order", "The order of the remainder.", found.order),
+            ]
+        )
+        program = Program(f"The expansion of {subject}.", routines)
+        source = program_source(program, lambda: program, "numpy")[0]
+        rows = compare(program, import_source(source, "numpy"), list(self._check_points(symbols)))
+        require_passed(rows, subject, path)
+        write_text(
+            path,
+            f"{header(f'the series of {subject}', 'derive expand ... --generate ' + path.name)}\n{source}",
+        )
+        return Generated(path, "numpy", rows)
+
+    def _check_points(self, symbols: Sequence[Symbol]) -> Iterator[dict[str, float]]:
+        limit = self.expansion.limit
+        samples = replace(self.setting, facts=self.setting.facts + self.expansion.assumed).samples(symbols)
+        for point, small in zip(samples, (3, 5, 7, 10, 14, 20), strict=False):
+            point[limit.symbol] = substitute(limit.at(Rational(1, small)), point)
+            yield {symbol.name: float(value) for symbol, value in point.items()}

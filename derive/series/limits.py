@@ -40,6 +40,11 @@ class Limit:
     def infinite(self) -> bool:
         return self.point in (oo, -oo)
 
+    @property
+    def distance(self) -> Expr:
+        """Of the variable from the point, or from zero if the point is at infinity."""
+        return self.small(S.NegativeOne if self.infinite else S.One)
+
     def at(self, small: Expr) -> Expr:
         """The variable, in terms of the small positive parameter of the expansion."""
         return -self.side / small if self.infinite else self.point + self.side * small

@@ -17,6 +17,7 @@ from derive.core.errors import InputError
 @assume_option
 @click.option("--confirm/--no-confirm", default=True, help="Check the remainder numerically (the default).")
 @click.option("--plot", type=Path, metavar="FILE", help="Draw the exact curve against the truncations.")
+@click.option("--generate", type=Path, metavar="FILE", help="Write the series as a checked NumPy module.")
 @click.option("--measure", is_flag=True, help="Derive nothing: print the local exponent at each decade.")
 @click.option("--timeout", default=60.0, show_default=True, help="Seconds after which to give up.")
 @format_option("text", "latex", "json")
@@ -29,6 +30,7 @@ def command(
     assume: tuple[str, ...],
     confirm: bool,
     plot: Path | None,
+    generate: Path | None,
     measure: bool,
     timeout: float,
     style: str,
@@ -69,6 +71,9 @@ def command(
     if plot:
         series.plot(plot)
         click.echo(f"wrote {plot}", err=True)
+    if generate:
+        worst = max(row.error for row in series.generate(generate).checks)
+        click.echo(f"wrote {generate}: it agrees with mpmath to {worst:.0e}", err=True)
 
 
 def _print_exponents(rows: list, style: str) -> None:
