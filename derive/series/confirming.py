@@ -1,25 +1,25 @@
 """The numerical check of an expansion: at high precision, its remainder falls at the stated rate."""
 
 from collections.abc import Iterator, Mapping
-from itertools import takewhile
 from typing import Any
 
 from mpmath import mp, mpf
-from sympy import Expr, Rational, Symbol, oo
+from sympy import Expr, Rational, Symbol, exp, oo
 
-from derive.core.calculus import free_symbols
+from derive.core.calculus import free_symbols, nodes
 from derive.core.errors import NoSolution, Undecided
 from derive.core.forms import ClosedForm
+from derive.core.special import GaussianIntegral, Orthant
 from derive.numeric.precise import evaluator, to_digits
 from derive.series.branch import Branch, point_near, slope
 from derive.series.expansion import Expansion, Rate
 from derive.series.implicit import Approach, Constants
 from derive.series.limits import NoExpansion, Setting, describe
 
-#: The values of t that may be tried, as powers of ten.
-DECADES = (0.5, 1, 1.5, 2.25, 4.5, 9, 18, 36, 72, 144, 288, 576)
-#: No remainder is looked for further than this many digits below the leading term.
-MAX_SPAN = 2500
+#: The first t, as 10^(−k), and how many digits below the leading term a remainder is looked for.
+#: A branch is located at its t already, and quadrature is slow at many digits.
+REACH, REACH_ON_BRANCH, REACH_WITH_INTEGRALS = (9, 2500), (18, 2500), (2.25, 100)
+LAST_DECADE = 600
 SPARE_DIGITS = 12
 #: From one t to the next, log(remainder/order) may move by this much. One logarithm too many gives log 2.
 DRIFT = 0.2
@@ -38,6 +38,12 @@ class Remainder:
         self.quantity, self.limit, self.parameters = quantity, expansion.limit, parameters
         self.terms = [coefficient * power for coefficient, power in expansion.terms]
         self.order = expansion.order
+        #: The size of terms that may cancel within the quantity, as the 1 does in log(erf(x)).
+        self.hidden = 0
+        self._reach: tuple[float, int] = REACH_ON_BRANCH
+        if isinstance(quantity, ClosedForm):
+            slow = any(isinstance(node, Orthant | GaussianIntegral) for node in nodes(quantity.expression))
+            self._reach = REACH_WITH_INTEGRALS if slow else REACH
         self._solve_constants = constants
         self._constants: tuple[int, Mapping[Symbol, Any]] = (0, {})
 
@@ -46,9 +52,11 @@ class Remainder:
             self._constants = (mp.dps, self._solve_constants(self.parameters))
         return point_near(self.limit, {**self.parameters, **self._constants[1]}, decades)
 
-    def sizes(self, decades: float, digits: int = 60) -> list[Any]:
+    def sizes(self, decades: float, digits: int = 30) -> list[Any]:
         """Each term, then the order."""
-        with mp.workdps(digits + int(3 * decades)):
+        with mp.workdps(
+            (digits + int(3 * decades)) | 31
+        ):  # few distinct precisions need few quadrature rules
             return evaluator(*self.terms, self.order)(self.point(decades))
 
     def exact(self, decades: float, digits: int) -> Any:
@@ -60,7 +68,7 @@ class Remainder:
     def at(self, decades: float) -> tuple[Any, Any]:
         """The remainder, which is zero if it is lost far below the order, and the order."""
         digits = self._span(decades) + SPARE_DIGITS + int(2 * decades)
-        *terms, order = self.sizes(decades, digits + 60)
+        *terms, order = self.sizes(decades, digits + 30)
         exact = self.exact(decades, digits)
         with mp.workdps(digits + SPARE_DIGITS):
             remainder = exact - mp.fsum(terms)
@@ -88,31 +96,33 @@ class Remainder:
 
     def is_below_last_term(self) -> bool:
         """The same check from one t alone, where that is conclusive."""
-        decades = self._ladder()[0]
+        decades = next(self._ladder())
         *terms, order = self.sizes(decades)
         return bool(terms) and abs(self.at(decades)[0]) <= min(
             1e-4 * abs(terms[-1]), mp.sqrt(abs(order * terms[-1]))
         )
 
-    def _ladder(self) -> list[float]:
-        """The t at which the remainder is within reach. Exponentially small terms allow only modest ones."""
-        reachable = list(takewhile(lambda decades: self._span(decades) <= MAX_SPAN, DECADES))
-        first = DECADES.index(18 if isinstance(self.quantity, Branch) else 9)
-        return reachable[max(0, min(first, len(reachable) - 2)) :] or [DECADES[0]]
+    def _ladder(self) -> Iterator[float]:
+        """Doubling decades. An exponentially small remainder is within reach only at a modest t."""
+        decades, reach = self._reach
+        if self._span(2 * decades) <= reach:
+            while decades < LAST_DECADE and self._span(decades) <= max(reach, REACH[1] // 8):
+                yield decades
+                decades *= 2
+            return
+        while self._span(decades) > reach and decades > 0.2:
+            decades *= 0.9
+        yield from (decades * share for share in (0.7, 0.85, 1))
 
     def _span(self, decades: float) -> int:
         """The digits between the largest term and the order."""
-        with mp.workdps(15):
-            *terms, order = self.sizes(decades, 30)
-            return (
-                int(min(10 * MAX_SPAN, mp.log10(max(map(abs, (*terms, order))) / abs(order))))
-                if order
-                else 60
-            )
+        *terms, order = self.sizes(decades)
+        largest = max(map(abs, (*terms, order, self.hidden)))
+        return int(min(10 * REACH[1], mp.log10(largest / abs(order)))) if order else 60
 
     def is_real(self) -> bool:
         try:
-            return all(abs(mp.im(each)) <= abs(each) * 1e-30 for each in self.sizes(9))
+            return all(abs(mp.im(each)) <= abs(each) * 1e-30 for each in self.sizes(next(self._ladder())))
         except ZeroDivisionError:
             return False
 
@@ -126,7 +136,10 @@ def generic_remainder(expansion: Expansion, form: ClosedForm, setting: Setting) 
 
 
 def confirmed(remainder: Remainder) -> Rate:
-    if (rate := remainder.rate()) is None:
+    if (rate := remainder.rate()) is None and remainder.order.has(exp):
+        remainder.hidden = 1
+        rate = remainder.rate()
+    if rate is None:
         place = describe(remainder.parameters)
         raise NoExpansion(f"the series that was found fails its numerical check{place}, so it is not shown.")
     return rate

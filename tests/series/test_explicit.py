@@ -155,7 +155,7 @@ LEAVES = st.sampled_from([x, 2 * x, 1 / x, sqrt(x), 1 + x, x - 2, x**2 / 3])
 @settings(max_examples=80)
 @given(st.recursive(LEAVES, _grow, max_leaves=5), st.sampled_from([0, "oo"]))
 def test_random_series_agree_with_mpmath(expression, point):
-    """Far into the limit, the remainder is much smaller than the last term, which a wrong term would not be."""
+    """Far into the limit, the remainder is of the stated order, and smaller than the last term."""
     series = derive.expand(expression, {"x": point}, 3, confirm=False)
     functions = [{"H": lambda y: mpmath.ncdf(-y)}, "mpmath"]
     with mpmath.workdps(1500):

@@ -60,7 +60,7 @@ def to_expression(element: Element) -> Expr:
 def written_out(field: Field, polynomial: Polynomial) -> Expr:
     """The polynomial as a plain sum of monomials."""
     generators = field.generators_of(polynomial)
-    # Monomials in symbols are in SymPy's normal form already, and evaluating them would take most of the time.
+    # Monomials in symbols are in SymPy's normal form already. Evaluating them would take most of the time.
     add, multiply = (Add, Mul) if any(map(_is_special, generators)) else (_unevaluated_Add, _unevaluated_Mul)
     terms = []
     for exponents, coefficient in polynomial.terms():
