@@ -90,7 +90,7 @@ def _thermodynamics() -> Iterator[Observable]:
     )
     yield Observable(
         "energy",
-        "e",
+        "e_{0}",
         "The mean cost per weight",
         lambda theory: theory.free_energy + (temperature * entropy(theory) if theory.phase.thermal else 0),
         lambda at: at.saddle.energy,

@@ -65,7 +65,12 @@ def quantities(solver: Solver) -> Iterator[Quantity]:
         yield load("error_p", r"\epsilon_{p}", "The error rate at alpha_p", search, named["error_rate"])
         definition = "The exponent in theta ~ (log alpha - log alpha_p)^gamma, measured on the solutions"
         yield Quantity(
-            "theta_exponent", r"\gamma", definition, partial(_exponent, solver), steps, varies=(alpha,)
+            "theta_exponent",
+            r"\gamma_{\theta}",
+            definition,
+            partial(_exponent, solver),
+            steps,
+            varies=(alpha,),
         )
 
 

@@ -78,9 +78,10 @@ class Question:
         search = self.search
         load = () if search.solves_load else (alpha,)
         heat = (temperature,) if any(phase.thermal for phase in search.phases) else ()
+        bias = () if search.symmetric and m_o not in self.given else (m_o,)
         own = (*self.model.cost.parameters, *search.given, *self.observable.parameters)
         return Implicit(
-            free_symbols(*load, *heat, kappa, m_o, m_i, *own), self.regimes, self.locate, search.rule
+            free_symbols(*load, *heat, *bias, kappa, m_i, *own), self.regimes, self.locate, search.rule
         )
 
     def name(self, case: Case) -> str:
@@ -156,6 +157,7 @@ class Question:
         return Case.at(self.model, saddle.phase, setting.pieces, x, offset, values.get(Q_hat, 0) or 1)
 
     def locate(self, point: Point, near: Solution | None) -> Solution:
+        point = {m_o: 0, **point}
         setting, before = self.setting(point), getattr(near, "saddle", None)
         found = self.search.find(setting, point, before)
         if found.saddle.phase.at_capacity and not self.search.solves_load:
@@ -206,7 +208,7 @@ def setting_at(model: Perceptron, point: Point, holds_offset: bool) -> Setting:
         model.cost.pieces(point),
         alpha=float(point.get(alpha, 1)),
         kappa=float(point[kappa]),
-        minority=float(1 - abs(point[m_o])),
+        minority=float(1 - abs(point.get(m_o, 0))),
         variance=float(1 - point[m_i] ** 2),
         temperature=float(point.get(temperature, 0)),
         theta=offset,

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import lru_cache, partial
+from itertools import islice
 from math import log
 
 from derive.core.errors import NoSolution
@@ -13,6 +14,7 @@ from derive.replica.solver.newton import Lost, newton
 from derive.replica.solver.paths import RUNAWAY, Loads, climb, from_neighbour
 from derive.replica.solver.priors import prior_of
 from derive.replica.solver.saddle import ROUGH, Problem, Saddle, Setting, followed
+from derive.replica.symbols import Q
 
 #: A load this close to a capacity is at it, but for rounding.
 AT_CAPACITY = 1 + 1e-13
@@ -27,7 +29,7 @@ def _failing(message: str) -> Iterator[None]:
 
 
 class Solver:
-    """`near` is a solution at a neighbouring setting. It speeds the search, but never changes its result."""
+    """`near` is a solution at a neighbouring setting. It speeds the search but never changes its result."""
 
     def __init__(self, model: Perceptron) -> None:
         self.model = model
@@ -143,27 +145,28 @@ class Solver:
             starts += [(factor * setting.alpha, starts[1][1]) for factor in (1.5, 4)]
         for alpha, theta in starts:
             start = replace(setting, alpha=alpha, theta=theta if setting.theta is None else setting.theta)
-            if found := self._searched(phase, start):
+            if found := next(self._searched(phase, start), None):
                 with suppress(Lost):
                     return climb(found, loads, setting)
         raise Lost
 
-    def _searched(self, phase: Phase, setting: Setting) -> Saddle | None:
-        """A solution from the prior's seeds. Breaking the symmetry must make things worse than it seemed."""
+    def _searched(self, phase: Phase, setting: Setting) -> Iterator[Saddle]:
+        """Solutions from the prior's seeds. Breaking the symmetry must make things worse than it seemed."""
         parent = None
         if phase.breaks:
-            parent = self._searched(replace(phase, breaks=phase.breaks - 1), setting)
+            parent = next(self._searched(replace(phase, breaks=phase.breaks - 1), setting), None)
             if parent is None or (phase.breaks == 1 and parent.is_stable):
-                return None
-        origin = self.capacity(setting) if phase == FROZEN and ground(setting.pieces) else parent
+                return
+        origin = parent
+        if self.model.weights and not (phase.hard or phase.thermal) and ground(setting.pieces):
+            origin = self.edge(replace(phase, hard=True), setting)
         problem = Problem(prior_of(self.model, phase), setting, broken=False)
         for seed in problem.prior.seeds(setting.temperature, origin.coordinates if origin else []):
             with suppress(Lost):
                 start = problem.pack(seed, *((parent.theta, parent.setting.alpha) if parent else (0.0, 1.0)))
                 found = problem.found(newton(problem, start, None, ROUGH, 25 if parent else 60))
                 if parent is None or (found.is_ordered and _is_worse(found, parent)):
-                    return found
-        return None
+                    yield found
 
     @lru_cache(maxsize=16)  # noqa: B019
     def _cold_edge(self, phase: Phase, setting: Setting) -> Saddle:
@@ -175,10 +178,16 @@ class Solver:
         def problem(start: Setting, part: float) -> Problem:
             return Problem(prior_of(self.model, phase), start.towards(setting, part), broken=False)
 
+        found = []
         for start in [easy] if self.model.weights else [setting, easy]:
-            if found := self._searched(phase, start):
-                length = 1 + abs(setting.kappa - start.kappa) + log(start.minority / setting.minority) / 2
-                return followed(found, partial(problem, start), 0, 1, 0.5 / length, 1e-12)
+            length = 1 + abs(setting.kappa - start.kappa) + log(start.minority / setting.minority) / 2
+            # Weights of very different sizes have a solution on each scale, and the best is physical.
+            solutions = islice(self._searched(phase, start), None if self.model.self_overlap == Q else 1)
+            for each in {round(log(each.setting.alpha), 4): each for each in solutions}.values():
+                with suppress(Lost):
+                    found.append(followed(each, partial(problem, start), 0, 1, 0.5 / length, 1e-12))
+            if found:
+                return max(found, key=lambda each: each.setting.alpha)
         raise Lost
 
 

@@ -232,12 +232,13 @@ class Listed(Prior):
 
     def seeds(self, heat: float, parent: list[float]) -> Iterator[list[float]]:
         phase = self.phase
-        if parent:  # the solution at capacity, where v is infinite
-            yield from ([scale, *parent] for scale in (1.0, 3.0, -1.0, 5.0, -4.0, -8.0))
-        for scale, field in product((1.0, -1.0), (-0.7, 2.0, -3.0)):
-            free = [] if phase.hard or phase.thermal else [scale]
-            conjugate = [] if phase.contracted else [field]
-            yield [*free, *conjugate, *([0.0] if self.model.self_overlap == Q else [])]
+        if parent:  # the solution at capacity, where x or v is infinite
+            yield from ([scale, *parent] for scale in (1.0, -1.0, 3.0, 5.0, -4.0, -8.0))
+        stiffnesses = [[0.6], [0.0], [2.0], [3.0], [4.5]] if self.model.self_overlap == Q else [[]]
+        scales = [[]] if phase.hard or phase.thermal else [[1.0], [-1.0]]
+        fields = [[]] if phase.contracted else [[-0.7], [-4.0], [2.0]]
+        for scale, field, stiffness in product(scales, fields, stiffnesses):
+            yield [*scale, *field, *stiffness]
 
 
 @lru_cache(maxsize=64)
