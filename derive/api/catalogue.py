@@ -23,7 +23,8 @@ def model_path(model: str | PathLike[str]) -> Path:
     path = built_in.get(model, Path(model)) if isinstance(model, str) else Path(model)
     if not path.suffix and not path.is_file():
         nearby = [*built_in, *map(str, path.parent.glob("*.toml"))]
-        raise InputError(f"unknown model {str(model)!r}. {suggestion(str(model), nearby)}")
+        hint = suggestion(str(model), nearby, "`derive list` names the built-in ones.")
+        raise InputError(f"unknown model {str(model)!r}. {hint}")
     return path
 
 

@@ -22,6 +22,7 @@ from derive.numeric.precise import (
 FLOAT_DIGITS = 17
 LOCATING_DIGITS = 40
 QUADRATURE_ERROR = 1e-9
+MAX_DECADES = 700
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,8 @@ def _by_quadrature(expression: Expr, values: Mapping[Symbol, Expr]) -> Value:
 
 
 def _solve(form: Implicit, values: Mapping[Symbol, Expr], digits: int | None, near: Solution | None) -> Value:
+    if hidden_digits(values) > 3 * MAX_DECADES:
+        raise InputError(f"the parameters are past the limit of {MAX_DECADES} powers of ten from 1, in all.")
     with mp.workdps(LOCATING_DIGITS + hidden_digits(values)):
         solution = form.locate(to_point(values), near)
     if digits is None and solution.value is not None:
