@@ -18,7 +18,7 @@ from derive.replica.storage import Storage
 LEAST_MINORITY = 1e-12
 #: This close above capacity the saddle point is hard to find. Its errors are then so few that one
 #: more unit stores them whatever their number, so a token stands for them.
-BARELY = 1e-5
+BARELY = 2e-4
 #: Interpolation pays where so many patterns per weight lie between a unit and both ends of the bias's range.
 CROWDED = 12.0
 #: The size of a cell in the logarithm of the load and in the logit of the minority, and its nodes in each.

@@ -149,7 +149,7 @@ class _Reader:
 
     def _whole(self, name: str) -> np.ndarray | None:
         """The matrix, if the setting is a list of rows or a formula with the second index."""
-        setting, (row, column) = self.settings.get(name), AXES[name]
+        setting, row, column = self.settings.get(name), AXES[name][0], AXES[name][1]
         has_rows = isinstance(setting, list) and any(isinstance(item, list) for item in setting)
         if not has_rows and not (isinstance(setting, Expr) and column in map(str, free_symbols(setting))):
             return None
