@@ -96,7 +96,9 @@ class _Expanded:
             self.point |= expansion.rates[0].point
         for limit in self.limits:
             self.point.pop(limit.symbol, None)
-        return substitute(expansion.expression, signed) + self.rests[symbol] * expansion.order
+        # After an earlier limit the rest has the size of the first coefficient, such as 1/K.
+        rest = self.rests[symbol] * expansion.order * (expansion.terms[0][0] if self.limits[1:] else 1)
+        return substitute(expansion.expression + rest, signed)
 
     def expand(self, side: Expr, terms: int, confirm: bool = False) -> Expansion:
         series = {symbol: self.series(symbol, terms) for symbol in self.rests if side.has(symbol)}
@@ -159,7 +161,7 @@ class _Expanded:
         finding = Finding(
             "refuted", reason, counterexample=failed.counterexample(), order=power, coefficient=True
         )
-        if self.constants:
+        if self.constants or self.claim.notes.rounded:
             return finding
         rests = dict.fromkeys(self.rests.values(), S.Zero)
         values = {symbol: self.claim.explicit(symbol) for symbol in self.claim.forms}

@@ -50,6 +50,9 @@ class Definitions:
                 if (indices := definition.name.indices_for(spelling)) is not None:
                     yield definition, indices
 
+    def has_rivals(self, definition: Definition) -> bool:
+        return any(other is not definition for other, _ in self.named(definition.name))
+
     def find(self, name: Name, user: Formula) -> tuple[Definition, dict[str, str]] | None:
         """The one in the same display, else in the same sentence, else the last before, else the first after."""
 

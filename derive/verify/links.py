@@ -22,6 +22,8 @@ from derive.verify.scope import Notes, NotScalar, OverExamples, Scope
 from derive.verify.table import Table
 from derive.verify.verdicts import FAILURES, Finding
 
+#: Quantities that a finding names. Definitions may bring in many more.
+MAX_NAMED = 3
 NO_CLAIM = Finding("unchecked", "it makes no claim about the model")
 
 
@@ -153,10 +155,14 @@ def _judge(left: Sum, right: Sum, table: Table, branch: int, approximate: bool) 
     if claim is None:
         return finding
     about = [symbol for symbol in claim.forms if claim.left.has(symbol)]
-    taken = ", ".join(f"{name}={value}" for name, value in claim.defaults.items())
+    choices = dict.fromkeys(claim.notes.choices if finding.verdict in FAILURES else ())
+    taken = ", ".join(
+        [f"{name}={value}" for name, value in claim.defaults.items()]
+        + [f"the {each.name.symbol} of line {each.body.token.line}" for each in choices]
+    )
     return replace(
         finding,
-        quantities=tuple(dict.fromkeys(claim.notes.uses[symbol].quantity for symbol in about or claim.forms)),
+        quantities=tuple(dict.fromkeys(claim.notes.uses[symbol].quantity for symbol in about or claim.forms))[:MAX_NAMED],
         reason="; ".join(
             filter(
                 None, (finding.reason or "a Gaussian identity" * (not claim.forms), taken and f"with {taken}")

@@ -280,6 +280,8 @@ class Reader:
         inner = scope.binding(functions.bind_arguments(self, definition, arguments, scope))
         inner = replace(inner, indices=tuple(indices.items()), within=(*scope.within, definition))
         if (definition, inner) not in self._defined:
+            if self.table.definitions.has_rivals(definition):
+                self.notes.choices.append(definition)
             self._defined[definition, inner] = self.sum(definition.body, inner)
         return self._defined[definition, inner]
 

@@ -29,8 +29,7 @@ def judge_measured(claim: Claim, limits: Sequence[Limit]) -> Finding:
     """The difference, divided by the last term, must fall as a power; below an O() it must not grow."""
     scale = Scale(limits, claim.setting)
     reach = Reach.of(claim, scale, _Approach(claim, scale, 0, _DIGITS).leading)
-    largest = scale.largest_first({*reach.orders, reach.last})[0]
-    digits = _DIGITS + int(mp.log10(scale.size(largest / reach.last, _NEAREST)))
+    digits = _DIGITS + int(mp.log10(scale.size(reach.first / reach.last, _NEAREST)))
     difference = reach.left - reach.right
     for seed in range(POINTS if len(claim.parameters) > len(limits) else 1):
         approach = _Approach(claim, scale, seed, digits)

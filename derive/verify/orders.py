@@ -98,6 +98,7 @@ class Reach:
     left: Expr
     right: Expr
     orders: set[Expr]
+    first: Expr
     last: Expr
     #: False if `last` stands in an O(), which says nothing of its coefficient.
     includes_last: bool
@@ -111,7 +112,8 @@ class Reach:
         left, right = substitute(claim.left, zeros), substitute(claim.right, zeros)
         orders = scale.written_orders(right, leading_if_varying) if right != 0 else set()
         last = {leading_if_varying(remainder_of(claim))} if zeros else orders or {S.One}
-        return cls(left, right, orders, scale.largest_first(last)[-1], all(claim.notes.orders.values()))
+        first = scale.largest_first(orders | last)[0]
+        return cls(left, right, orders, first, scale.largest_first(last)[-1], all(claim.notes.orders.values()))
 
     def __str__(self) -> str:
         return (
@@ -122,9 +124,9 @@ class Reach:
         """Close to the limit, a mended claim is off by far less than its last term, or by the `unknown` order."""
         with mp.workdps(SLIP_DIGITS):
             point = to_point(values)
-            last, rest = evaluator(self.last, unknown)(point)
+            right, first, last, rest = evaluator(self.right, self.first, self.last, unknown)(point)
             margin = float(small) ** (-1 / 7)  # successive powers differ by 1/6 at least
             allowed = (
                 abs(last) * (1 / margin if self.includes_last else margin**0.5) + abs(rest) * margin**0.5
             )
-            return Witness(point, allowed, SLIP_DIGITS)
+            return Witness(point, allowed * (abs(right / first) or 1), SLIP_DIGITS)

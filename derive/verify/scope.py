@@ -54,5 +54,7 @@ class Notes:
     has_calls: bool = False
     #: Whether a quantity is written in the formula itself, and not only behind a definition.
     names_quantity: bool = False
+    #: The definitions that were taken for symbols which have several.
+    choices: list[Definition] = field(default_factory=list)
     truncated: bool = False
     has_branches: bool = False

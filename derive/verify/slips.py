@@ -27,6 +27,8 @@ _Edit = tuple[int, Expr, str, Expr]
 
 MAX_MARKS = 1500
 MAX_SLIPS = 2
+#: The rank of dropping a term, which mends 0 = anything.
+_DROPPING = 4
 _REPLACED = "the {old} at {here} should be {new}"
 _HALF = S.Half
 _FACTORS = (
@@ -73,7 +75,7 @@ def find_slips(claim: Claim, witnesses: Sequence[Witness]) -> tuple[Slip, ...]:
         residual = substitute(claim.reread(marker), dict.fromkeys(claim.notes.orders, S.Zero))
     except (Unreadable, DeriveError):
         return ()
-    if not witnesses or claim.left == 0 or claim.notes.rounded or len(marks) > MAX_MARKS:
+    if not witnesses or claim.notes.rounded or len(marks) > MAX_MARKS:
         return ()
     # The marked reading has symbols that cancel in the plain one, as K does in K/K.
     spare = dict.fromkeys(free_symbols(residual, *(mark.value for mark in marks)), Rational(7, 11))
@@ -91,7 +93,7 @@ def find_slips(claim: Claim, witnesses: Sequence[Witness]) -> tuple[Slip, ...]:
             words.format(old=to_latex(mark.value), new=to_latex(new), here=f"`{claim.quote(mark.token)}`"),
         )
         for (rank, _, words, new), mark in mending
-        if rank == mending[0][0][0]
+        if rank == mending[0][0][0] and (rank < _DROPPING or claim.left != 0)
     ]
     return tuple(dict.fromkeys(best))[:MAX_SLIPS]
 
@@ -145,7 +147,7 @@ def _edits(mark: _Mark, parameters: Sequence[Symbol]) -> Iterator[_Edit]:
         yield from ((2, old * factor, missing, factor) for factor in _FACTORS)
         powers = (symbol**power for symbol in parameters for power in (1, -1, _HALF, -_HALF))
         yield from ((3, old * factor, missing, factor) for factor in powers)
-        yield 4, S.Zero, "the term at {here} should not be there", old
+        yield _DROPPING, S.Zero, "the term at {here} should not be there", old
     elif mark.kind.startswith("number"):
         numbers = {*map(S, range(13)), old + 1, old - 1, 2 * old, old / 2} - {old}
         yield from ((1, new, _REPLACED, new) for new in sorted(numbers) if new.is_Integer)

@@ -31,7 +31,7 @@ _STRUCTURE = frozenset(
         for star in ("", "*")
     ]
 )
-_NEW_SENTENCE = re.compile(r"[.?!](?![\w.,]|\s*(Here|[a-z0-9(~\\]))|\\(sub)*section|\\chapter")
+_NEW_SENTENCE = re.compile(r"[.?!](?![\w.,]|\s*(Here|[a-z0-9(~\\]))|^\s*(?!Here)[A-Z]|\\(sub)*section|\\chapter")
 
 
 @dataclass(frozen=True, eq=False)
