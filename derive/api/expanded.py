@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sympy import Add, Expr, Rational, Symbol, exp, log
 
-from derive.api.generating import Generated
+from derive.api.generating import Generated, header, require_passed, require_replaceable
 from derive.core.calculus import free_symbols, substitute
 from derive.core.errors import InputError
 from derive.core.files import write_text
@@ -163,7 +163,6 @@ class Expanded:
         """Writes a NumPy module with the functions `series` and `order`, if it agrees with mpmath."""
         from codegen.check import compare
         from codegen.program import Argument, Output, Program, Routine
-        from derive.api.generating import header, require_passed, require_replaceable
         from derive.numeric.modules import import_source, program_source
 
         path = Path(path).expanduser()
@@ -188,8 +187,7 @@ class Expanded:
         rows = compare(program, import_source(source, "numpy"), list(self._check_points(symbols)))
         require_passed(rows, subject, path)
         write_text(
-            path,
-            f"{header(f'the series of {subject}', 'derive expand ... --generate ' + path.name)}\n{source}",
+            path, header(f"the series of {subject}", f"derive expand … --generate {path.name}") + source
         )
         return Generated(path, "numpy", rows)
 

@@ -77,22 +77,23 @@ class Remainder:
 
     def rate(self) -> Rate | None:
         """None unless the remainder falls as the order does, or steadily faster."""
-        before, excess = None, None
+        before, found = None, None
         for decades in self._ladder():
             small, (remainder, order) = mpf(10) ** -decades, self.at(decades)
             if not remainder or not order:
                 return None if remainder else Rate(self.parameters)
             if before:
-                larger, earlier_ratio, earlier_order = before
-                earlier, excess = excess, slope(earlier_ratio, remainder / order, larger, small)
-                steady = earlier is not None and abs(excess - earlier) < 0.01
-                if abs(excess) * mp.log(larger / small) < DRIFT or (steady and excess > 0):
-                    ratios = tuple(mp.nstr(mp.re(each), 6) for each in (earlier_ratio, remainder / order))
-                    return Rate(self.parameters, slope(earlier_order, order, larger, small), excess, ratios)
-                if steady and decades > 100:
+                larger, ratio, earlier_order = before
+                excess = slope(ratio, remainder / order, larger, small)
+                steady = found is not None and abs(excess - (found.excess or 0)) < 0.01
+                ratios = tuple(mp.nstr(mp.re(each), 6) for each in (ratio, remainder / order))
+                found = Rate(self.parameters, slope(earlier_order, order, larger, small), excess, ratios)
+                if abs(excess) * mp.log(larger / small) < DRIFT:
+                    return found
+                if steady and (excess > 0 or decades > 100):
                     break
             before = (small, remainder / order, order)
-        return None
+        return found if found and found.is_faster else None
 
     def is_below_last_term(self) -> bool:
         """The same check from one t alone, where that is conclusive."""
@@ -123,7 +124,7 @@ class Remainder:
     def is_real(self) -> bool:
         try:
             return all(abs(mp.im(each)) <= abs(each) * 1e-30 for each in self.sizes(next(self._ladder())))
-        except ZeroDivisionError:
+        except (ZeroDivisionError, TypeError):  # some numeric forms compare their arguments
             return False
 
 
@@ -141,7 +142,10 @@ def confirmed(remainder: Remainder) -> Rate:
         rate = remainder.rate()
     if rate is None:
         place = describe(remainder.parameters)
-        raise NoExpansion(f"the series that was found fails its numerical check{place}, so it is not shown.")
+        hint = " Its remainder may be too small to measure: see --no-confirm." * bool(remainder.hidden)
+        raise NoExpansion(
+            f"the series that was found fails its numerical check{place}, so it is not shown.{hint}"
+        )
     return rate
 
 

@@ -8,7 +8,7 @@ from mpmath import mp
 from sympy import Symbol
 
 from derive.core.algebra.conversion import substituted, to_element
-from derive.core.algebra.field import Element, Field, Result, with_field
+from derive.core.algebra.field import Element, Field, Result, TooLarge, with_field
 from derive.core.algebra.writing import to_expression
 from derive.core.calculus import free_symbols
 from derive.core.errors import NoSolution
@@ -91,7 +91,15 @@ def leading_form(approach: Approach) -> Implicit:
 
 
 def expand_implicit(approach: Approach, wanted: int, spare: int) -> tuple[Expansion, Constants]:
-    chart, start = approach.solve(lambda field: _start(approach, field))
+    """In closed form, or where that grows too large, in constants that are left to their equations."""
+    try:
+        return _lifted(approach, wanted, spare, closed=True)
+    except TooLarge:
+        return _lifted(approach, wanted, spare, closed=False)
+
+
+def _lifted(approach: Approach, wanted: int, spare: int, closed: bool) -> tuple[Expansion, Constants]:
+    chart, start = approach.solve(lambda field: _start(approach, field, closed))
 
     def leading_constants(point: Point) -> dict[Symbol, Any]:
         guess = to_point(point) | (approach.coordinates(chart, point) if start.constants else {})
@@ -122,10 +130,10 @@ def expand_implicit(approach: Approach, wanted: int, spare: int) -> tuple[Expans
     return replace(expansion, constants=names * used, equations=equations * used), constants
 
 
-def _start(approach: Approach, field: Field) -> tuple[Chart, Start]:
+def _start(approach: Approach, field: Field, closed: bool) -> tuple[Chart, Start]:
     found = approach.balanced(field, with_value=False)
     coordinates, fades = found.chart.coordinates, found.expander.fades
-    solved = solve(found.leading, coordinates, fades)
+    solved = solve(found.leading, coordinates, fades) if closed else {}
     left = reduced(found.leading, solved) if len(solved) < len(coordinates) else []
     if len(left) + len(solved) != len(coordinates):
         solved, left = {}, found.leading

@@ -61,6 +61,10 @@ class Factor:
     norm: Polynomial = None
 
 
+class TooLarge(DeriveError):
+    """A polynomial has more terms than could be of use."""
+
+
 class _Full(Exception):
     """The field has no room for another generator."""
 
@@ -112,7 +116,7 @@ class Field:
 
     def reduced(self, polynomial: Polynomial) -> Polynomial:
         if len(polynomial) > MAX_TERMS:
-            raise DeriveError(f"a formula grew past {MAX_TERMS} terms. Give some of its symbols values.")
+            raise TooLarge(f"a formula grew past {MAX_TERMS} terms. Give some of its symbols values.")
         if self._relations and not polynomial.is_constant():
             degrees = polynomial.degrees()
             for index, degree, relation in self._relations:
