@@ -10,7 +10,7 @@ from derive.core.family import Quantity
 from derive.core.forms import ClosedForm, Form, Implicit, IndexedArray, Step
 from derive.render.latex import equations, to_latex
 from derive.render.symbols import escape
-from derive.render.text import to_json, to_text
+from derive.render.text import rows_text, to_json, to_text
 
 
 @dataclass(frozen=True)
@@ -66,10 +66,11 @@ def _row(name: str, equation: Eq | Expr) -> Row:
 
 
 def as_text(displays: Iterable[Display]) -> str:
-    def line(row: Row) -> str:
-        return f"{row.text} = " * bool(row.text) + to_text(row.expression)
+    def paragraph(display: Display) -> str:
+        lines = rows_text([(row.text, row.expression) for row in display.rows])
+        return f"# {display.caption}\n{lines}".rstrip()
 
-    return "\n\n".join("\n".join([f"# {each.caption}", *map(line, each.rows)]) for each in displays)
+    return "\n\n".join(map(paragraph, displays))
 
 
 def as_latex(displays: Iterable[Display], captions: bool = False) -> str:

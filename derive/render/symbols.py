@@ -1,8 +1,9 @@
 """Names as the field writes them, and other text from users made safe for LaTeX."""
 
 import re
+import unicodedata
 
-from pylatexenc.latexencode import UnicodeToLatexEncoder
+from pylatexenc.latexencode import unicode_to_latex
 
 _GREEK_NAMES = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon "
@@ -11,12 +12,34 @@ _GREEK_NAMES = (
 GREEK = frozenset(_GREEK_NAMES.split())
 ACCENTS = ("hat", "bar", "tilde", "dot", "check")
 
-_ENCODER = UnicodeToLatexEncoder(unknown_char_policy="replace", unknown_char_warning=False)
+_SPECIAL = {
+    '"': r"\texttt{\char34}",
+    "−": "$-$",
+    "⟨": r"$\langle$",
+    "⟩": r"$\rangle$",
+    "[": "{[}",
+    "-": "-{}",
+}
+_AVAILABLE = re.compile(
+    r""".|\\ensuremath\{.*\}|\\[^A-Za-z].*|\\[cuvHr]\{.*\}"""
+    r"|\{\\(text(backslash|ascii\w+|one\w+|[a-z]+dash|quote\w*(left|right)|ellipsis|periodcentered|section"
+    r"|rightarrow|times)|ss|[oOlLi]|a[ae]|A[AE])\}"
+)
+_SCRIPTS = {"<sub>": r"\textsubscript", "<super>": r"\textsuperscript"}
 
 
 def escape(text: str) -> str:
-    """Text that LaTeX prints as it stands."""
-    return str(_ENCODER.unicode_to_latex(" ".join(text.split())))
+    """Text that LaTeX prints as it stands. A character that its basic fonts lack is a question mark."""
+    return "".join(map(_escaped, unicodedata.normalize("NFC", " ".join(text.split()))))
+
+
+def _escaped(character: str) -> str:
+    if character in _SPECIAL:
+        return _SPECIAL[character]
+    if script := _SCRIPTS.get(unicodedata.decomposition(character).partition(" ")[0]):
+        return f"{script}{{{escape(unicodedata.normalize('NFKC', character))}}}"
+    latex = unicode_to_latex(character, unknown_char_policy="ignore", unknown_char_warning=False)
+    return latex if character.isprintable() and _AVAILABLE.fullmatch(latex) else "?"
 
 
 def name_latex(name: str) -> str:

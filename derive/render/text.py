@@ -14,9 +14,17 @@ from derive.render.prefactor import Term, pull_prefactor
 
 def to_text(expression: Expr) -> str:
     """One line, and for a large expression a further line for each repeated part."""
-    names = Auxiliaries(expression)
-    [short] = names.name_repeated([expression])
-    return _Readable().doprint(short) + _definitions(names)
+    return rows_text([("", expression)])
+
+
+def rows_text(rows: Sequence[tuple[str, Expr]]) -> str:
+    """A line "left = expression" for each row, where `left` may be empty, then the parts that they share."""
+    rights = [right for _, right in rows]
+    names, write = Auxiliaries(*rights), _Readable().doprint
+    pairs = zip(rows, names.name_repeated(rights), strict=True)
+    return "\n".join(f"{left} = " * bool(left) + write(right) for (left, _), right in pairs) + _definitions(
+        names
+    )
 
 
 def to_json(expression: Expr) -> str:
