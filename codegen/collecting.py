@@ -32,7 +32,12 @@ def collected(graph: Graph, terms: Sequence[Term], level: Callable[[Node], tuple
 
     def factored(polynomial: fmpq_mpoly, others: list[Node]) -> Node:
         content, factors = polynomial.factor()
-        nodes = [graph.power(grouped(factor), int(power)) for factor, power in factors]
+        nodes = []
+        for factor, power in factors:
+            # With its lowest term positive, a factor seldom needs a negation.
+            sign = 1 if min(factor.terms(), key=lambda term: sum(term[0]))[1] > 0 else -1
+            content *= sign**power
+            nodes.append(graph.power(grouped(sign * factor), int(power)))
         value = product([graph.number(abs(Fraction(int(content.p), int(content.q)))), *nodes, *others])
         return graph.negate(value) if content < 0 else value
 

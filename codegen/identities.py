@@ -28,6 +28,12 @@ class IdentifyingGraph(Graph):
             self._values[node] = self._value(node) % PRIME
         return self._first.setdefault((self._values[node], node.free), node)
 
+    def as_written(self, op: str, *args: Node) -> Node:
+        """A new form of a known function. It is not identified with the old one, nor is what is built on it."""
+        node = super().node(op, *args)
+        self._values[node] = self._random.randrange(PRIME)
+        return node
+
     def _value(self, node: Node) -> int:
         match node.op, [self._values[arg] for arg in node.args]:
             case "number", []:

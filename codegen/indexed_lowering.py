@@ -9,9 +9,10 @@ from itertools import combinations
 from sympy import Basic, Expr, Indexed, KroneckerDelta, Mul, Sum, Symbol
 
 from codegen.collecting import Term, collected
+from codegen.double_sums import with_outer_factors_inside, with_tables
 from codegen.graph import Graph, Node, Scope, walk
 from codegen.identities import IdentifyingGraph
-from codegen.indices import ENTRY, INNER, Index, PlainSum, plain_sums, symbols_in
+from codegen.indices import INNER, Index, PlainSum, plain_sums, summed_indices, symbols_in
 from codegen.library import Rule, Unsupported
 from codegen.lowering import Lowering, dimension
 from codegen.program import Distinct
@@ -112,7 +113,8 @@ class IndexedLowering(Lowering):
         if summed_indices(body) != set(part.indices):
             raise Unsupported("an index cancels out of its sum. Simplify the summand first.")
         if len(part.indices) == 2 and isinstance(self.graph, IdentifyingGraph):
-            symmetric, body = self._is_symmetric(part), _with_tables(self.graph, body, part.indices[0])
+            symmetric = self._is_symmetric(part)
+            body = with_tables(self.graph, with_outer_factors_inside(self.graph, body), part.indices[0])
         total = self.graph.node("sum", body, label=Loop(part.indices, symmetric), binds=part.indices)
         return self.graph.multiply(scope._masked(part.outside), total)
 
@@ -132,32 +134,9 @@ class _AsWritten(IndexedLowering):
     total = Lowering.total
 
 
-def _with_tables(graph: IdentifyingGraph, body: Node, outer: Index) -> Node:
-    """Parts with the outer index alone are read from the table over the inner index of the same size."""
-    old, new = (graph.node("symbol", label=index) for index in (outer, Index.of_sum(INNER, outer.size)))
-    done: dict[Node, Node] = {}
-    for node in walk([body], is_paired):
-        if is_paired(node):
-            done[node] = graph.rebuilt(node, [done[arg] for arg in node.args])
-        elif summed_indices(node) == {outer} and node.op != "symbol":
-            done[node] = graph.node("transpose", graph.substitute(node, old, new), old, binds=[new.label])
-        else:
-            done[node] = node
-    return done[body]
-
-
 def _is_mask(expression: Basic) -> bool:
     return isinstance(expression, KroneckerDelta | Distinct)
 
 
 def _is_masked(expression: Basic) -> bool:
     return any(map(_is_mask, expression.args)) if expression.is_Mul else _is_mask(expression)
-
-
-def summed_indices(node: Node) -> set[Index]:
-    return {symbol for symbol in node.free if isinstance(symbol, Index) and symbol.depth > ENTRY}
-
-
-def is_paired(node: Node) -> bool:
-    """Whether the node is computed in the innermost loop of a double sum."""
-    return node.op != "load" and (node.op == "tuple" or len(summed_indices(node)) == 2)

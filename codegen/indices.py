@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from sympy import Add, Basic, Expr, KroneckerDelta, Mul, Sum, Symbol
 
+from codegen.graph import Node
 from codegen.library import Unsupported
 
 #: The depths of loops: over an output's entries, then the outer and the inner index of a sum.
@@ -30,6 +31,10 @@ class Index(Symbol):
     @property
     def size(self) -> str:
         return self.name[2:]
+
+
+def summed_indices(node: Node) -> set[Index]:
+    return {symbol for symbol in node.free if isinstance(symbol, Index) and symbol.depth > ENTRY}
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from sympy import Expr, Symbol
 
 from codegen.graph import Graph, Node, is_literal, walk
 from codegen.identities import IdentifyingGraph
-from codegen.indexed_lowering import IndexedLowering, summed_indices
-from codegen.indices import Index
+from codegen.indexed_lowering import IndexedLowering
+from codegen.indices import Index, summed_indices
 from codegen.library import Rule
 from codegen.lowering import Lowering
 from codegen.program import Output, Routine

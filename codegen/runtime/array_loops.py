@@ -28,6 +28,7 @@ def over_entries(
     results: list[Any] = []
     scalars = [x[()] if isinstance(x, np.ndarray) else x for x in arguments]
     with np.errstate(all="ignore"):
+        np.setbufsize(64)  # or NumPy copies rows that broadcast; leaving the block restores it
         if not shape:
             return [np.ravel(value)[0] for value in kernel(*scalars)]
         for start in range(0, indices.shape[1], ENTRIES_AT_ONCE):
@@ -61,20 +62,30 @@ def double_sum(summand: Callable[..., Sequence[Any]], parts: Sequence[Any], symm
 
     If the terms are symmetric, columns left of the current rows are skipped and those to the right count twice.
     """
-    shapes = [(1, 1, 1, *np.shape(part))[-3:] for part in parts]
-    rows, columns, entries = map(max, zip(*shapes, strict=True))
-    parts = [np.reshape(part, shape) for part, shape in zip(parts, shapes, strict=True)]
-    total, start = 0.0, 0
+    total = 0.0
+    for slices, weights in _blocks(tuple(np.shape(part) for part in parts), symmetric):
+        [terms] = summand(
+            *[part if cut is None else part[cut] for part, cut in zip(parts, slices, strict=True)]
+        )
+        total = total + weights @ terms.reshape(len(weights), -1)
+    return total
+
+
+@lru_cache(maxsize=64)
+def _blocks(shapes: tuple[tuple[int, ...], ...], symmetric: bool) -> list[tuple[list[Any], Any]]:
+    """For each block of rows, how to slice each part, and the weight of each term."""
+    padded = [(1, 1, 1, *shape)[-3:] for shape in shapes]
+    rows, columns, entries = map(max, zip(*padded, strict=True))
+    blocks, start = [], 0
     while start < rows:
         first = start if symmetric else 0
         stop = min(rows, start + max(1, TERMS_AT_ONCE // (entries * (columns - first))))
         down, across = (slice(None), slice(start, stop)), (slice(None), slice(first, None))
-        [terms] = summand(*(x[down[len(x) > 1], across[x.shape[1] > 1]] for x in parts))
-        weights = _weights(stop - start, columns - first, symmetric)
-        total, start = total + weights @ terms.reshape(len(weights), -1), stop
-    return total
-
-
-@lru_cache(maxsize=512)
-def _weights(rows: int, columns: int, symmetric: bool) -> Any:
-    return np.tile(np.where(symmetric & (np.arange(columns) >= rows), 2.0, 1.0), rows)
+        slices = [
+            (down[a > 1], across[b > 1], slice(None))[-len(shape) :] if len(shape) > 1 else None
+            for shape, (a, b, _) in zip(shapes, padded, strict=True)
+        ]
+        twice = symmetric & (np.arange(first, columns) >= stop)
+        blocks.append((slices, np.tile(1.0 + twice, stop - start)))
+        start = stop
+    return blocks

@@ -53,7 +53,7 @@ def within_one(x: Any) -> Any:
 
 def asin(x: Any) -> Any:
     angle = np.arcsin(x)
-    return np.arcsin(within_one(x)) if np.isnan(angle).any() else angle
+    return np.arcsin(within_one(x)) if np.isnan(np.vdot(angle, angle)) else angle
 
 
 def acos(x: Any) -> Any:

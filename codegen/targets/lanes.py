@@ -6,9 +6,9 @@ single sums and the tables of all that depends on one index; then the double sum
 
 from collections.abc import Sequence
 
+from codegen.double_sums import is_paired
 from codegen.graph import Node, is_literal, walk
-from codegen.indices import INNER, Index
-from codegen.indexed_lowering import is_paired, summed_indices
+from codegen.indices import INNER, Index, summed_indices
 from codegen.kernels import Kernel
 from codegen.printing import Body, Source, as_tuple
 from codegen.targets.signature import Signature
