@@ -4,7 +4,6 @@ import re
 import shutil
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
-from fnmatch import fnmatchcase
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -59,8 +58,7 @@ class Reporting(Sweeping, Expanding, Generating, Showing):
         content: Mapping[str, Any] = self.family.file.content
         text = (FOLDER / "reports" / f"{content['kind']}.toml").read_text(encoding="utf-8")
         plan = tomllib.loads(text.replace("{parameter}", next(iter(self.parameters))))
-        patterns = quantities or plan["quantities"]
-        chosen = [name for pattern in patterns for name in self.quantities if fnmatchcase(name, pattern)]
+        chosen = quantities or [name for name in plan["quantities"] if name in self.quantities]
         plan["quantities"] = list(
             dict.fromkeys([q.name for q in self.quantities.values() if q.headline] + chosen)
         )

@@ -9,7 +9,7 @@ from sympy import Eq, Expr
 from derive.core.family import Quantity
 from derive.core.forms import ClosedForm, Form, Implicit, IndexedArray, Step
 from derive.render.latex import equations, to_latex
-from derive.render.symbols import escape
+from derive.render.symbols import sentence_latex
 from derive.render.text import rows_text, to_json, to_text
 
 
@@ -77,7 +77,9 @@ def as_latex(displays: Iterable[Display], captions: bool = False) -> str:
     """Captions are comments, unless `captions` makes them text."""
     lines = []
     for each in displays:
-        lines.append("\n" + escape(each.caption) if captions else f"% {' '.join(each.caption.split())}")
+        lines.append(
+            "\n" + sentence_latex(each.caption) if captions else f"% {' '.join(each.caption.split())}"
+        )
         if each.rows:
             lines.append(equations([(row.latex, row.expression) for row in each.rows]))
     return "\n".join(lines)

@@ -94,8 +94,8 @@ class Notation(LatexPrinter):
         if not below:
             text = self.product(above)
         else:
-            # Integrals and functions of fractions stand beside a fraction, not on it.
-            beside = [f for f in above if is_operator(f) or (f.is_Function and r"\frac" in self._print(f))]
+            # Integrals, and sums and functions of fractions, stand beside a fraction, not on it.
+            beside = [f for f in above if is_operator(f) or (not f.is_Pow and r"\frac" in self._print(f))]
             top = self._stacked([factor for factor in above if factor not in beside])
             text = rf"\frac{{{top}}}{{{self._stacked(below)}}} {self.product(beside)}".strip()
         return "- " * bool(number.is_negative) + text

@@ -23,15 +23,15 @@ _PREAMBLE = r"""\documentclass[a4paper]{article}
 
 def document(title: str, sections: Mapping[str, Sequence[str]]) -> str:
     """Sections are lists of LaTeX paragraphs. An empty one is left out."""
-    parts = [_PREAMBLE, r"\begin{document}", rf"{{\LARGE {breakable(title)}\par}}"]
+    parts = [_PREAMBLE, r"\begin{document}", rf"{{\LARGE {breakable(title, 15)}\par}}"]
     for heading, paragraphs in sections.items():
         parts += [rf"\section{{{heading}}}", *paragraphs] if paragraphs else []
     return "\n\n".join([*parts, "\\end{document}\n"])
 
 
-def breakable(text: str) -> str:
+def breakable(text: str, longest: int = 30) -> str:
     """Escaped text, in which even a long formula or name can end a line."""
-    pieces = (re.findall(r".{1,20}", word) for word in text.split())
+    pieces = (re.findall(f".{{1,{longest}}}", word) for word in text.split())
     return " ".join(r"\allowbreak{}".join(map(escape, word)) for word in pieces)
 
 
@@ -46,7 +46,7 @@ def settings(content: Mapping[str, object]) -> str:
 
 def check_table(rows: Iterable[CheckRow]) -> str:
     def line(row: CheckRow) -> str:
-        names = (rf"\raggedright {breakable(name)}" for name in (row.subject, row.against))
+        names = (rf"\raggedright {breakable(name, 15)}" for name in (row.subject, row.against))
         numbers = (
             str(row.points),
             f"{row.error:.1e}",
@@ -57,7 +57,12 @@ def check_table(rows: Iterable[CheckRow]) -> str:
 
     head = r"Output & Against & Points & Error & Allowed & \\ \hline \endhead"
     return "\n".join(
-        [r"{\small\begin{longtable}{p{78pt}p{70pt}rrrl}", head, *map(line, rows), r"\end{longtable}}"]
+        [
+            r"{\footnotesize\setlength{\tabcolsep}{4pt}\begin{longtable}{p{85pt}p{85pt}rrrl}",
+            head,
+            *map(line, rows),
+            r"\end{longtable}}",
+        ]
     )
 
 

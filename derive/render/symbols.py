@@ -13,6 +13,7 @@ GREEK = frozenset(_GREEK_NAMES.split())
 ACCENTS = ("hat", "bar", "tilde", "dot", "check")
 
 _SPECIAL = {
+    "½": r"$\frac12$",
     '"': r"\texttt{\char34}",
     "−": "$-$",
     "⟨": r"$\langle$",
@@ -30,7 +31,15 @@ _SCRIPTS = {"<sub>": r"\textsubscript", "<super>": r"\textsuperscript"}
 
 def escape(text: str) -> str:
     """Text that LaTeX prints as it stands. A character that its basic fonts lack is a question mark."""
-    return "".join(map(_escaped, unicodedata.normalize("NFC", " ".join(text.split()))))
+    return "".join(map(_escaped, unicodedata.normalize("NFC", re.sub(r"\s+", " ", text))))
+
+
+def sentence_latex(text: str) -> str:
+    """Escaped, but for short subscripts of single letters, as in C_ab."""
+    parts = re.split(r"(?<=\b\w)_(\w{1,3})\b", text)
+    return "".join(
+        rf"\textsubscript{{{escape(part)}}}" if n % 2 else escape(part) for n, part in enumerate(parts)
+    )
 
 
 def _escaped(character: str) -> str:

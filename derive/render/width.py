@@ -10,7 +10,7 @@ _WIDTHS = {
     **dict.fromkeys("()[],", 4.2),
     **dict.fromkeys([r"\left", r"\right", r"\biggl", r"\biggr", r"\operatorname"], 4.0),
     **dict.fromkeys([r"\mathrm", r"\text", r"\mathcal", r"\hat", r"\bar", r"\tilde", r"\dot"], 0.0),
-    **{"=": 13.4, "m": 8.8, r"\,": 1.7, r"\sqrt": 10.0, r"\int": 12.0, r"\sum": 10.0, r"\times": 12.3},
+    **{"=": 13.4, "m": 8.8, r"\,": 1.7, r"\sqrt": 10.0, r"\int": 12.0, r"\times": 12.3},
     **{r"\ln": 11.0, r"\exp": 18.0, r"\max": 20.0, r"\min": 18.0, r"\cdot": 7.3},
 }
 _FUNCTION = re.compile(r"\\(arc)?(sin|cos|tan)h?")
@@ -39,6 +39,8 @@ def _item(token: str, tokens: Iterator[str]) -> float:
         return _group(tokens)
     if token == r"\frac":
         return max(argument(), argument()) + 2.4
+    if token == r"\sum":  # its limits stand below and above it
+        return max(16.0, *(_item(next(tokens, "."), tokens) for _ in "_^"))
     if token in ("^", "_"):
         return _SCRIPT_SCALE * argument() + 0.5
     if _FUNCTION.fullmatch(token):
