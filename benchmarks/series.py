@@ -57,7 +57,9 @@ def ours(formula: Expr, terms: int) -> tuple[float, int, float]:
     for _ in range(REPEATS):
         clear_cache()
         start = process_time()
-        series = derive.expand(formula, {"t": 0}, terms, confirm=False, assume="K>2" if formula.has(K) else ())
+        series = derive.expand(
+            formula, {"t": 0}, terms, confirm=False, assume="K>2" if formula.has(K) else ()
+        )
         times.append(process_time() - start)
     last = series.terms[-1].as_coeff_exponent(t)[1]
     return min(times), int(last), float(substitute(series.expression, POINT))
@@ -96,7 +98,9 @@ def peer(script: Script, formula: Expr, last: int, value: float) -> float | str:
             return "not installed"
         try:
             with TemporaryDirectory() as scratch:  # Giac leaves files behind
-                run = subprocess.run(command, input=text, capture_output=True, text=True, timeout=PATIENCE, cwd=scratch)
+                run = subprocess.run(
+                    command, input=text, capture_output=True, text=True, timeout=PATIENCE, cwd=scratch
+                )
         except subprocess.TimeoutExpired:
             return f"> {PATIENCE} s"
         found = re.search(rf"RESULT ({NUMBER}) ({NUMBER})\s", (run.stdout + run.stderr).replace(" E", "e"))

@@ -1,6 +1,7 @@
 """What `expand` returns: a series that can print, draw and compile itself."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import shlex
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -32,6 +33,7 @@ class Expanded:
     symbol_latex: str
     form: Form
     setting: Setting
+    command: Callable[[], list[str]]
     #: The caller's own SymPy symbols, where they carry assumptions.
     symbols: Mapping[Symbol, Symbol] = field(default_factory=dict)
 
@@ -186,9 +188,8 @@ class Expanded:
         source = program_source(program, lambda: program, "numpy")[0]
         rows = compare(program, import_source(source, "numpy"), list(self._check_points(symbols)))
         require_passed(rows, subject, path)
-        write_text(
-            path, header(f"the series of {subject}", f"derive expand … --generate {path.name}") + source
-        )
+        command = shlex.join([*self.command(), "--generate", path.name])
+        write_text(path, header(f"the series of {subject}", command) + source)
         return Generated(path, "numpy", rows)
 
     def _check_points(self, symbols: Sequence[Symbol]) -> Iterator[dict[str, float]]:

@@ -1,7 +1,9 @@
 """The verb `expand`, for a model's quantities and for any expression."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from time import process_time
 from typing import TYPE_CHECKING
 
@@ -23,7 +25,7 @@ if TYPE_CHECKING:
     from derive.series.measuring import LocalExponent
 
 Limits = Mapping[str, object] | Iterable[str] | str
-Assumptions = str | Iterable[str]
+Assumptions = str | Sequence[str]
 DEFAULT_TERMS = 4
 #: Seconds of processor time after which an expansion is given up.
 DEFAULT_TIMEOUT = 60.0
@@ -62,25 +64,23 @@ def expand_expression(
     from derive.api.expanded import Expanded
     from derive.series.engine import expand_form
 
-    own = {Symbol(s.name): s for s in free_symbols(expression)} if isinstance(expression, Expr) else {}
-    declared = {plain: symbol for plain, symbol in own.items() if plain != symbol}
-    function = (
-        expression if own and not declared and _is_exact(expression) else read_value(expression, "--expr")
-    )
+    function, declared = _read_function(expression)
     given = Assignments({Symbol(spell(name)): read_value(value, name) for name, value in assignments.items()})
-    for symbol in given.keys() - set(free_symbols(function, *given.stated.values())) if given else ():
-        hint = suggestion(symbol.name, map(str, free_symbols(function)), "It has no symbol of that name.")
-        raise InputError(f"cannot assign {symbol} in this expression. {hint}")
-    form = ClosedForm(
-        substitute(function, {s: value for s, value in given.items() if value not in (oo, -oo)})
-    )
+    form = ClosedForm(substitute(function, _finite(given)))
     limits = _limits(form, given, limit)
+    if isinstance(expression, str):  # read from the text, where a name stands even if it cancels
+        names = re.findall(r"[A-Za-z][\w.]*", spell(" ".join([expression, *map(str, assignments.values())])))
+        for symbol in (*given, *(each.symbol for each in limits)):
+            if symbol.name not in names:
+                hint = suggestion(symbol.name, map(str, free_symbols(function)), "Check its spelling.")
+                raise InputError(f"{symbol} does not occur in the expression. {hint}")
     # The variable may go anywhere. It stays positive on its way to 0, like every other symbol.
     domains = Domains({each.symbol: REAL for each in limits if each.point != 0 or each.side})
     domains.update({plain: _domain_of(symbol) for plain, symbol in declared.items()})
     setting = _setting(domains, assume, timeout)
     expansion = expand_form(form, limits, terms, setting, confirm)
-    return Expanded(expansion, "", "f", form, setting, declared)
+    command = partial(_command, ["--expr", expression], given, limits, terms, assume)
+    return Expanded(expansion, "", "f", form, setting, command, declared)
 
 
 class Expanding(LoadedModel):
@@ -124,7 +124,14 @@ class Expanding(LoadedModel):
         with about(quantity):
             key = ("expand", self.family.fingerprint, quantity, request)
             expansion = cached(key, lambda: expand_form(form, limits, terms, setting, confirm))
-        return Expanded(expansion, quantity, latex, form, setting)
+        return Expanded(
+            expansion,
+            quantity,
+            latex,
+            form,
+            setting,
+            partial(_command, [self.family.file.source, quantity], given, limits, terms, assume),
+        )
 
     def power_law(
         self, quantity: str, /, limit: Limits, decades: int = 8, **assignments: object
@@ -143,29 +150,15 @@ class Expanding(LoadedModel):
 
     def _formula(self, text: str, given: Assignments) -> Form:
         """One quantity, or one system of all those that an expression names."""
-        expression = (
-            Symbol(spell(text)) if spell(text) in self.quantities else read_expression(text, "quantity")
-        )
-        known = {*self.family.domains, *free_symbols(*given.values())}
-        names = [
-            s
-            for s in free_symbols(expression)
-            if s not in given and s.name in self.quantities or s not in known
-        ]
-        if expression.is_Symbol:
-            names = [expression]
-        forms = {}
-        for symbol in names:
-            self.quantity(symbol.name)
-            with about(symbol.name):
-                forms[symbol] = self.form(symbol.name, given)
-        if expression in forms:
-            return forms[expression]
-        form: Form = ClosedForm(
-            substitute(expression, {s: v for s, v in given.items() if v.is_finite is not False})
-        )
-        for symbol, inner in forms.items():
-            form = compose(form, symbol, inner)
+        expression = read_expression(text, "quantity")
+        parameters = {*self.family.domains, *free_symbols(*given.values())} if expression.args else set()
+        form: Form = ClosedForm(substitute(expression, _finite(given)) if expression.args else expression)
+        for symbol in parameters_of(form):
+            if symbol not in parameters or (symbol.name in self.quantities and symbol not in given):
+                name = self.quantity(symbol.name).name
+                with about(name):
+                    inner = self.form(name, given)
+                form = compose(form, symbol, inner) if expression.args else inner
         return form
 
     def _own_limits(self, form: Form, given: Assignments, limit: Limits) -> "list[Limit]":
@@ -173,9 +166,8 @@ class Expanding(LoadedModel):
         known = {symbol.name for symbol in (*self.family.domains, *free_symbols(*given.values()))}
         for each in limits:
             if each.symbol.name not in known:
-                raise InputError(
-                    f"{self.name} has no parameter {each.symbol.name!r}. {suggestion(each.symbol.name, known)}"
-                )
+                hint = suggestion(each.symbol.name, known)
+                raise InputError(f"{self.name} has no parameter {each.symbol.name!r}. {hint}")
         return limits
 
 
@@ -183,7 +175,7 @@ def _limits(form: Form, given: Assignments, limit: Limits) -> "list[Limit]":
     """An assignment of ±oo that is still open is a limit, and is taken first."""
     from derive.series.limits import Limit, read_limits
 
-    if isinstance(form, ClosedForm) and _holds(form.expression, nan, zoo, oo, -oo):
+    if isinstance(form, ClosedForm) and {nan, zoo, oo, -oo} & set(nodes(form.expression)):
         raise NoSolution("the expression is undefined or infinite at these values.")
     limits = [replace(each, point=substitute(each.point, given)) for each in read_limits(limit)]
     for each in limits:
@@ -201,16 +193,32 @@ def _setting(domains: Domains, assume: Assumptions, timeout: float) -> "Setting"
     return Setting(domains, deadline=process_time() + timeout).assuming(assume)
 
 
+def _finite(given: Assignments) -> dict[Symbol, Expr]:
+    return {symbol: value for symbol, value in given.items() if value not in (oo, -oo)}
+
+
+def _read_function(expression: object) -> tuple[Expr, dict[Symbol, Symbol]]:
+    """The expression in plain symbols, and the caller's own for those that carried assumptions."""
+    if not isinstance(expression, Expr):
+        return read_value(expression, "--expr"), {}
+    declared = {Symbol(s.name): s for s in free_symbols(expression) if s != Symbol(s.name)}
+    # Reading walks the expression as a tree, which is slow for a large one.
+    plain = not declared and not any(node.is_Float for node in nodes(expression))
+    return expression if plain else read_value(expression, "--expr"), declared
+
+
 def _domain_of(symbol: Symbol) -> Domain:
-    return next(
-        (NAMED[name] for name in ("positive", "negative", "nonnegative") if getattr(symbol, f"is_{name}")),
-        REAL,
-    )
+    kinds = [name for name in ("positive", "negative", "nonnegative") if getattr(symbol, f"is_{name}")]
+    return NAMED[kinds[0]] if kinds else REAL
 
 
-def _is_exact(expression: Expr) -> bool:
-    return not any(node.is_Float for node in nodes(expression))
-
-
-def _holds(expression: Expr, *wanted: Expr) -> bool:
-    return not set(wanted).isdisjoint(nodes(expression))
+def _command(
+    subject: list[object], given: Assignments, limits: "list[Limit]", terms: int, assume: Assumptions
+) -> list[str]:
+    """The words that ask for the same expansion on the command line."""
+    words = ["derive", "expand", *subject, *(f"{name}={value}" for name, value in given.stated.items())]
+    for each in limits:
+        words += ["--limit", str(each).replace(" -> ", "=")] * (each.symbol not in given)
+    for text in [assume] if isinstance(assume, str) else assume:
+        words += ["--assume", text]
+    return [*map(str, words), "--terms", str(terms)]

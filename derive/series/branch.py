@@ -1,6 +1,6 @@
 """The numerical solution of an implicit quantity on its way into a limit."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -9,14 +9,13 @@ from typing import Any
 from mpmath import mp, mpf
 from sympy import Expr, Symbol
 
-from derive.core.calculus import jacobian, nodes
+from derive.core.calculus import jacobian
 from derive.core.errors import NoSolution
 from derive.core.forms import Implicit, Point, Regime
-from derive.core.special import GaussianIntegral, Orthant
 from derive.numeric.precise import evaluator, polish, to_point
 from derive.numeric.values import LOCATING_DIGITS
 from derive.series.expander import SMALL
-from derive.series.limits import Limit, NoExpansion, Setting
+from derive.series.limits import Limit, Setting
 from derive.series.probing import determinant
 
 MAX_STEPS = 80
@@ -40,8 +39,15 @@ class Branch:
     solution is followed from there.
     """
 
-    def __init__(self, form: Implicit, limit: Limit, parameters: Point, setting: Setting) -> None:
-        self.form, self.limit, self.setting = form, limit, setting
+    def __init__(
+        self,
+        form: Implicit,
+        limit: Limit,
+        parameters: Point,
+        setting: Setting,
+        regime: Callable[[str], Regime],
+    ) -> None:
+        self.form, self.limit, self.setting, self.regime = form, limit, setting, regime
         self.parameters = {symbol: value for symbol, value in parameters.items() if symbol != limit.symbol}
         sizes = [abs(mp.log10(abs(value))) for value in to_point(self.parameters).values() if value]
         self._extreme = int(sum(size for size in sizes if size > 2))
@@ -62,7 +68,7 @@ class Branch:
     def value(self, decades: float, digits: int) -> Any:
         solved = self.at(decades, digits)
         with mp.workdps(solved.digits):
-            return evaluator(self.form.regimes[solved.regime]().value)(solved.point)[0]
+            return evaluator(self.regime(solved.regime).value)(solved.point)[0]
 
     def _digits(self, decades: float, per_decade: int) -> int:
         return LOCATING_DIGITS + per_decade * (int(decades) + self._extreme)
@@ -87,12 +93,7 @@ class Branch:
         raise NoSolution(f"no solution was found as {self.limit}: {failure or 'the equations are singular.'}")
 
     def _polished(self, guess: Solved, decades: float, digits: int) -> Solved:
-        regime = self.form.regimes[guess.regime]()
-        if any(type(node) in (GaussianIntegral, Orthant) for node in nodes(*regime.equations)):
-            raise NoExpansion(
-                "its equations hold integrals, which cannot be solved to the hundreds of digits that finding "
-                "the scalings takes. --measure shows its local exponents."
-            )
+        regime = self.regime(guess.regime)
         with mp.workdps(digits):
             point = point_near(self.limit, self.parameters, decades)
             point |= {unknown: guess.point[unknown] for unknown in regime.unknowns}
@@ -103,7 +104,7 @@ class Branch:
 
     def _followed(self, solved: Solved, start: float, end: float) -> Solved:
         """In steps along which each unknown is extrapolated as a power of t."""
-        regime = self.form.regimes[solved.regime]()
+        regime = self.regime(solved.regime)
         if start == end or not regime.unknowns:
             return replace(solved, digits=0)
         solved = self._polished(solved, start, self._digits(start, 2 * LOCATING_PER_DECADE))

@@ -40,7 +40,10 @@ def truncations(expansion: Expansion, form: Form, setting: Setting) -> Truncatio
     else:
         point = expansion.rates[0].point
         remainder = Remainder(
-            expansion, Branch(form, limit, point, setting), point, lambda point: expansion.values
+            expansion,
+            Branch(form, limit, point, setting, lambda name: form.regimes[name]()),
+            point,
+            lambda point: expansion.values,
         )
     far = _parting(remainder)
     decades = np.linspace(far, far + 2.5, POINTS)

@@ -98,7 +98,7 @@ def _leading(
     form: ClosedForm | Implicit, limit: Limit, setting: Setting, confirm: bool
 ) -> ClosedForm | Implicit:
     if isinstance(form, Implicit):
-        approach = Approach(form, limit, setting)
+        approach = Approach(form, limit, setting, 1)
         if approach.regime.unknowns:
             return leading_form(approach)
     return ClosedForm(_expanded(form, limit, 1, setting, confirm).expression)
@@ -108,7 +108,7 @@ def _expanded(
     form: ClosedForm | Implicit, limit: Limit, terms: int, setting: Setting, confirm: bool
 ) -> Expansion:
     """A remainder that falls faster than stated shows a zero coefficient. One more term tells the order."""
-    source = Approach(form, limit, setting) if isinstance(form, Implicit) else form
+    source = Approach(form, limit, setting, terms) if isinstance(form, Implicit) else form
     if isinstance(source, Approach) and (turned := in_logarithm(source)):
         source = turned
     for spare in (0, 1):

@@ -10,7 +10,7 @@ from operator import mul
 
 import sympy
 from gmpy2 import mpq
-from sympy import DiracDelta, Dummy, Expr, Function, Heaviside, S, Symbol, oo
+from sympy import DiracDelta, Dummy, Expr, Function, Heaviside, Mul, S, Symbol, oo
 
 from derive.core.algebra import IDENTITIES
 from derive.core.algebra.conversion import to_element
@@ -160,6 +160,12 @@ class Expander:
             if r == 1:
                 return H(-k) if decided_sign(to_element(self.field, h - k)) > 0 else H(-h)
             return H(-h) - H(k) if decided_sign(to_element(self.field, h + k)) > 0 else S.Zero
+        if function is Orthant:
+            size = Orthant(*ends).dimension
+            if not any(r != 0 for r in ends[size:]):
+                return Mul(*(H(-h) for h in ends[:size]))
+            if any(r in (1, -1) for r in ends[size:]):
+                raise NoExpansion("it holds an orthant probability whose fields coincide in the limit.")
         if (value := function(*ends)).has(oo, -oo, S.ImaginaryUnit):
             raise NoExpansion(f"{function.__name__} has no real limit there that the engine knows.")
         return value

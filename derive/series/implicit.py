@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from mpmath import mp
@@ -22,6 +23,7 @@ from derive.series.isolating import fading_factors, reduced, solve
 from derive.series.lifting import Correction, Lifting, Pinned, Start
 from derive.series.limits import Limit, NoExpansion, Setting
 from derive.series.probing import Probe
+from derive.series.surrogate import without_integrals
 from derive.series.truncated import Series
 
 #: The values of an expansion's constants, given those of the parameters.
@@ -32,8 +34,9 @@ PINNED_DIGITS = 200
 class Approach:
     """An implicit quantity on its way into a limit, sampled at one generic value of the other parameters."""
 
-    def __init__(self, form: Implicit, limit: Limit, setting: Setting) -> None:
-        self.form, self.limit, self.setting = form, limit, setting
+    def __init__(self, form: Implicit, limit: Limit, setting: Setting, terms: int) -> None:
+        self.form, self.limit, self.setting, self.terms = form, limit, setting, terms
+        self._numerical = cache(lambda name: without_integrals(form.regimes[name](), limit, terms, setting))
         symbols = set(free_symbols(*form.parameters, limit.point)) - {limit.symbol}
         self.parameters = next(iter(setting.samples(symbols)))
         self._branches: dict[tuple, Branch] = {}
@@ -47,7 +50,11 @@ class Approach:
         key = tuple(parameters[symbol] for symbol in self.parameters)
         if key not in self._branches:
             self._branches[key] = Branch(
-                self.form, self.limit, dict(zip(self.parameters, key, strict=True)), self.setting
+                self.form,
+                self.limit,
+                dict(zip(self.parameters, key, strict=True)),
+                self.setting,
+                self._numerical,
             )
         return self._branches[key]
 

@@ -12,6 +12,7 @@ from derive.core.calculus import free_symbols, substitute
 from derive.core.domains import Domain, Domains
 from derive.core.errors import DeriveError, InputError
 from derive.core.reading import read_expression, read_value, spell
+from derive.core.special import GaussianIntegral, Orthant
 from derive.numeric.precise import evaluate
 
 SURVEYED_POINTS = 500
@@ -140,7 +141,8 @@ class Setting:
     def surveyed_sign(self, expression: Expr) -> int | None:
         """The sign, if it is the same at points spread over 16 decades of every domain. That is no proof."""
         random, signs = Random(0), set()
-        for _ in range(SURVEYED_POINTS):
+        for _ in range(SURVEYED_POINTS // (10 if expression.has(GaussianIntegral, Orthant) else 1)):
+            self.check_time()
             reach = random.choice((1, 3, 8))
             point = {
                 symbol: _spread(self.domains[symbol], Rational(10 ** random.uniform(-reach, reach)), random)

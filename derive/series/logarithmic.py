@@ -38,7 +38,9 @@ def in_logarithm(approach: Approach) -> Approach | None:
     for unknown in approach.regime.unknowns:
         exponent = slope(*(point[symbol] for symbol in (unknown, SMALL) for point in points))
         if SLOW[0] < abs(exponent) < SLOW[1] and (regime := _turned(approach, unknown)):
-            return Approach(_located(approach, regime), Limit(LOGARITHM, oo, -1), approach.setting)
+            return Approach(
+                _located(approach, regime), Limit(LOGARITHM, oo, -1), approach.setting, approach.terms
+            )
     return None
 
 

@@ -36,7 +36,7 @@ def positive_factors(element: Element, degree: int = 0) -> tuple[list[tuple[Elem
     """Positive bases with their multiplicities, and the rest, whose factors have no known sign.
 
     If one factor of odd multiplicity is all that is left, it is positive, for the whole is.
-    Even powers of the others come out as far as a root of `degree` leaves them even.
+    Powers of the others come out as far as a root of `degree` leaves them even.
     """
     field = element.field
     content, factors = field.factored(element.numerator)
@@ -56,10 +56,9 @@ def positive_factors(element: Element, degree: int = 0) -> tuple[list[tuple[Elem
         return [*positive, (unknown[0][0] * side, unknown[0][1])], field.one
     rest = field.number(side)
     for base, count in unknown:
-        if degree and count % (2 * degree) == 0:
-            positive.append((base * base, count // 2))
-        else:
-            rest *= base**count
+        even = int(count / (2 * degree)) * 2 * degree if degree else 0
+        positive += [(base * base, even // 2)] * bool(even)
+        rest *= base ** (count - even)
     return positive, rest
 
 
