@@ -1,0 +1,173 @@
+"""The second unit's saddle-point equations in float64.
+
+The first unit's field is integrated by quadrature. Given that field, the second unit is a single perceptron
+whose own field has a shifted mean and the variance 1 − r², so the recursion of one unit gives its means.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import atanh, ceil, exp, log, pi, sqrt, tanh
+from typing import NamedTuple
+
+import numpy as np
+from sympy import Symbol
+
+from derive.core.errors import InputError
+from derive.replica.coupled.model import ORDER_PARAMETERS, Rule, portions, r, theta2, x2, z_hat
+from derive.replica.envelope import Pieces, ground
+from derive.replica.solver.newton import Residual, Root
+from derive.replica.solver.recursion import ERROR, Level, Recursion
+from derive.replica.solver.saddle import Saddle
+from derive.replica.solver.windows import Array, gauss_legendre
+
+#: The first unit's field is integrated over this many deviations, in panels no wider than this.
+REACH, PANEL = 13.0, 2.0
+#: Each order parameter from a coordinate that ranges over all reals, and back.
+_CHARTS = {x2: (exp, log), theta2: (float, float), r: (tanh, atanh), z_hat: (float, float)}
+
+
+class Patterns(NamedTuple):
+    """Nodes of a quadrature. Fields are in units of the inputs' deviation."""
+
+    weight: Array
+    label: Array
+    #: The first unit's field, less its mean, had it not learnt the pattern; and what learning added.
+    cavity: Array
+    push: Array
+
+
+class TrainingSet:
+    """What a saddle point of the first unit leaves to the second. `mirror` is the rarer target."""
+
+    def __init__(self, first: Saddle, mirror: int, rules: tuple[Rule, ...]) -> None:
+        self.first, self.mirror, self.rules = first, mirror, rules
+        groups: dict[Pieces, list[Array]] = defaultdict(list)
+        for rule, weight, cavity, push in self._counted() if first.phase.breaks else self._resolved():
+            if rule.chance:
+                rows = rule.chance * weight, rule.label, rule.target * cavity, rule.target * push
+                groups[rule.pieces].append(np.array(np.broadcast_arrays(*rows)))
+        self.groups = {pieces: Patterns(*np.hstack(parts)) for pieces, parts in groups.items()}
+
+    def _resolved(self) -> Iterator[tuple[Rule, Array, Array, Array]]:
+        recursion, deviation = self.first.recursion, sqrt(self.first.setting.variance)
+        nodes, weights = gauss_legendre(recursion.order)
+        for rule, index, *cuts in portions(self.rules, recursion.segments):
+            segment, row, x = recursion.segments[index], int(rule.target != self.mirror), recursion.x
+            cost, centre = segment.piece, self.first.centres[row]
+            ends = [
+                cut.at + x * cost(cut.at, 1) if cut else end
+                for cut, end in zip(cuts, (segment.lower, segment.upper), strict=True)
+            ]
+            lower, upper = np.clip((np.array(ends) - centre) / deviation, -REACH, REACH)
+            edges = np.linspace(lower, upper, 2 + ceil((upper - lower) // PANEL))[:, None]
+            u = (edges[:-1] + (edges[1] - edges[0]) * nodes).ravel()
+            weight = np.tile((edges[1] - edges[0]) * weights, len(edges) - 1) * np.exp(-u * u / 2)
+            h = centre + deviation * u
+            push = segment.first - h if segment.knot else -x * cost(h, 1) / (1 + x * cost(0.0, 2))
+            yield rule, self.first.shares[row] * weight / sqrt(2 * pi), u, push / deviation
+
+    def _counted(self) -> Iterator[tuple[Rule, Array, Array, Array]]:
+        """Without coupling only the numbers of patterns matter, and any ansatz gives those of the errors."""
+        errors, zero = self.first.fractions(ERROR), np.zeros(1)
+        for rule in self.rules:
+            if {abs(rule.lower.at), abs(rule.upper.at)} != {0, np.inf}:
+                raise InputError(
+                    "with symmetry breaking, the second task may switch only at margin1 = kappa."
+                )
+            row = int(rule.target != self.mirror)
+            yield (
+                rule,
+                zero + (self.first.shares[row] - errors[row] if rule.upper.at else errors[row]),
+                zero,
+                zero,
+            )
+
+
+class Sums(NamedTuple):
+    """α times means over the patterns. The pull x₂ ∂e/∂h is minus what learning adds to the second field."""
+
+    energy: float
+    squared_pull: float
+    pull: float
+    pull_by_cavity: float
+    pull_by_push: float
+    #: x₂ ∂²e/∂h².
+    stiffness: float
+    error_on: float
+    error_off: float
+
+
+@dataclass(frozen=True)
+class State:
+    """Order parameters of the second unit. If it is `hard`, only margins of least cost are allowed, and x₂ = 1."""
+
+    training: TrainingSet
+    hard: bool
+    values: dict[Symbol, float]
+    #: What Newton's method knew when it stopped here.
+    root: Root | None = None
+
+    def at(self, values: dict[Symbol, float]) -> "State":
+        return replace(self, values=self.values | values)
+
+    def pieces(self, cost: Pieces) -> Pieces:
+        least = ground(cost) if self.hard else None
+        return least[1] if least else cost
+
+    @cached_property
+    def sums(self) -> Sums:
+        setting, total = self.training.first.setting, np.zeros(len(Sums._fields))
+        softness, threshold, overlap, response = (self.values[symbol] for symbol in ORDER_PARAMETERS)
+        deviation, level = sqrt(setting.variance), Level(setting.variance * (1 - overlap**2), 0.0)
+        for cost, (weight, label, cavity, push) in self.training.groups.items():
+            recursion = Recursion(self.pieces(cost), setting.variance * softness, (level,), setting.order)
+            field = deviation * (overlap * cavity + response * push) - threshold
+            means = recursion.means(label * field - setting.kappa)
+            pull, errors = softness * deviation * label * means.slope, means.carried[ERROR]
+            square = pull**2 + softness * recursion.x * means.variances[0]
+            rows = [means.energy, square, pull, pull * cavity, pull * push, recursion.x * means.curvature]
+            total += np.array([*rows, errors * (label < 0), errors * (label > 0)]) @ weight
+        return Sums(*(setting.alpha * total).tolist())
+
+    @property
+    def norm(self) -> float:
+        """|W₂ − ẑW₁|²/N."""
+        return 1 - 2 * self.values[z_hat] * self.values[r] + self.values[z_hat] ** 2
+
+    @property
+    def free_energy(self) -> float:
+        return self.sums.energy - self.norm / (2 * self.values[x2])
+
+    def error(self, label: int) -> float:
+        sums = self.sums
+        return (sums.error_off if label > 0 else sums.error_on) / self.training.first.setting.alpha
+
+    @property
+    def residuals(self) -> dict[Symbol, float]:
+        """The derivatives of the free energy, scaled. If `hard`, the first is positive above capacity.
+
+        Hard constraints have no saddle point far above capacity, so there the patterns are thinned out.
+        """
+        sums, overlap, response = self.sums, self.values[r], self.values[z_hat]
+        kept = min(1.0, self.norm / sums.squared_pull) if self.hard else 1.0
+        return {
+            x2: log(sums.squared_pull / self.norm),
+            theta2: -sums.pull / sums.squared_pull,
+            r: kept * (sums.pull_by_cavity - overlap * sums.stiffness) + response,
+            z_hat: kept * sums.pull_by_push + overlap - response,
+        }
+
+    def coordinates(self, free: Iterable[Symbol]) -> Array:
+        return np.array([_CHARTS[symbol][1](self.values[symbol]) for symbol in free])
+
+    def moved(self, free: Iterable[Symbol], coordinates: Array) -> "State":
+        return self.at({each: _CHARTS[each][0](at) for each, at in zip(free, coordinates, strict=True)})
+
+    def equations(self, free: list[Symbol]) -> Residual:
+        def residual(coordinates: Array) -> Array:
+            residuals = self.moved(free, coordinates).residuals
+            return np.array([residuals[symbol] for symbol in free])
+
+        return residual
