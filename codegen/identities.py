@@ -29,7 +29,7 @@ class IdentifyingGraph(Graph):
         return self._first.setdefault((self._values[node], node.free), node)
 
     def as_written(self, op: str, *args: Node) -> Node:
-        """A new form of a known function. It is not identified with the old one, nor is what is built on it."""
+        """A new form of a known function. Neither it nor what is built on it is identified with the old."""
         node = super().node(op, *args)
         self._values[node] = self._random.randrange(PRIME)
         return node

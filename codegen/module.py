@@ -53,7 +53,8 @@ def _public_function(routine: Routine, found: list[Kernel]) -> str:
     defaults = ["" if a.default is None else f"={float(a.default)!r}" for a in routine.arguments]
     parameters = ["*"] * bool(names) + [name + default for name, default in zip(names, defaults, strict=True)]
     docstring = _docstring(_description(routine, found), "    ")
-    return f"def {routine.name}({', '.join(parameters)}):\n{docstring}\n    return _{routine.name}({', '.join(names)})"
+    call = f"return _{routine.name}({', '.join(names)})"
+    return f"def {routine.name}({', '.join(parameters)}):\n{docstring}\n    {call}"
 
 
 def _description(routine: Routine, found: list[Kernel]) -> list[str]:

@@ -60,7 +60,7 @@ def single_sum(terms: Any) -> Any:
 def double_sum(summand: Callable[..., Sequence[Any]], parts: Sequence[Any], symmetric: bool) -> Any:
     """Σ summand(*parts) over the first two of three axes, a few rows at a time.
 
-    If the terms are symmetric, columns left of the current rows are skipped and those to the right count twice.
+    If the terms are symmetric, columns left of those rows are skipped and those to the right count twice.
     """
     total = 0.0
     for slices, weights in _blocks(tuple(np.shape(part) for part in parts), symmetric):

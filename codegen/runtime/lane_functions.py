@@ -69,7 +69,7 @@ def acos(x: Any) -> Any:
 
 @inlined
 def exp(x: Any) -> Any:
-    """2^n exp(x − n log 2), with log 2 in two parts, and 2^n in two halves so that it underflows gradually."""
+    """2^n exp(x − n log 2), with log 2 in two parts, and 2^n in two halves to underflow gradually."""
     x = clip(x, -800.0, 800.0)
     n = rint(x * 1.4426950408889634)
     half = rint(n * 0.5)

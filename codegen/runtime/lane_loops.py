@@ -16,7 +16,7 @@ TERMS_FOR_THREADS = 2_000_000
 
 
 def compiled(inputs: tuple[int, ...], sizes: int, outputs: tuple[int, ...], kernels: int) -> Any:
-    """Compiles a function of arrays with these dimensions, sizes, outputs, tables of indices, part and parts."""
+    """Compiles f(inputs, sizes, outputs, tables of indices, part, parts), for arrays of these dimensions."""
     signature = types.void(
         *(types.Array(types.float64, ndim, "C", readonly=True) for ndim in inputs),
         *[types.int64] * sizes,
@@ -28,7 +28,7 @@ def compiled(inputs: tuple[int, ...], sizes: int, outputs: tuple[int, ...], kern
 
 
 def in_parts(kernel: Any, terms: int, *arguments: Any) -> None:
-    """Runs a kernel, on NUMBA_NUM_THREADS threads if it is long. The result does not depend on their number."""
+    """Runs a kernel, on NUMBA_NUM_THREADS threads if it is long. Their number does not change the result."""
     if terms < TERMS_FOR_THREADS or (parts := config.NUMBA_NUM_THREADS) == 1:
         return kernel(*arguments, 0, 1)
     with ThreadPoolExecutor(parts) as pool:
@@ -90,7 +90,7 @@ def block_from(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
 
 
 def _slot(context: Any, builder: Any, kinds: Any, values: Any) -> Any:
-    """The address of table[row, column], rounded up to a whole vector. A table has one row to spare for this."""
+    """The address of table[row, column], rounded up to a whole vector. A table has a spare row for this."""
     [pointer] = _pointers(
         context, builder, [*kinds, types.intp], [*values, context.get_constant(types.intp, 0)], 1
     )

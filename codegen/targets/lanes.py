@@ -79,10 +79,9 @@ class LanesBody(Body):
             )
         with self.block(f"for start in range(part*{width}, {indices}.shape[1], parts*{width}):"):
             entry = [str(Index.of_entry(axis)) for axis in range(rank)]
+            block = f"{need('block_from')}(start, {indices}.shape[1])"
             for axis, index in enumerate(entry):
-                self.emit(
-                    f"{index} = {need('gather')}({indices}, {axis}, {need('block_from')}(start, {indices}.shape[1]))"
-                )
+                self.emit(f"{index} = {need('gather')}({indices}, {axis}, {block})")
             self._sums()
             for output, value in zip(kernel.outputs, self.values(kernel.results), strict=True):
                 value = self.temporary(value)

@@ -56,12 +56,18 @@ class Generating(LoadedModel):
         )
 
     def check(self, target: str = "numpy", seed: int = 0) -> list["CheckRow"]:
-        """The module against mpmath, then against the defining integrals. Each row says whether it `passed`."""
+        """The module against mpmath, then against the defining integrals. Each row says if it `passed`."""
+        from codegen.check import compare
+        from derive.numeric.modules import program_of
+
         if seed < 0:
             raise InputError("the seed must not be negative.")
-        rows = self._against_mpmath(target, seed)
+        if target == "mpmath":
+            raise InputError("the mpmath module is the check's reference. Choose the target numpy or numba.")
+        module = self.module(target)
+        rows = compare(program_of(self.family), module, self.family.check_points(seed))
         try:
-            return [*rows, *self.family.check_definitions(self.module(target), seed)]
+            return [*rows, *self.family.check_definitions(module, seed)]
         except ArithmeticError as error:
             raise DeriveError(f"{self.name}: the check against the definitions failed: {error}") from None
 
@@ -74,22 +80,14 @@ class Generating(LoadedModel):
         return path
 
     def generate(self, out: str | PathLike[str] = ".", target: str = "numpy") -> Generated:
-        """Writes the module into the folder `out`, if it agrees with mpmath."""
+        """Writes the module into the folder `out`, if it passes both levels of check."""
         from derive.numeric.modules import module_text
 
-        if target == "mpmath":
-            raise InputError("the mpmath module is the check's reference. Choose the target numpy or numba.")
         path, source = self.destination(out), self.source(target)
-        rows = cached(("check", self.family.fingerprint, target), lambda: self._against_mpmath(target, 0))
+        rows = cached(("check", self.family.fingerprint, target), lambda: self.check(target))
         require_passed(rows, self.name, path)
         write_text(path, source)
         return Generated(path, module_text(self.family, target)[1], rows)
-
-    def _against_mpmath(self, target: str, seed: int) -> list["CheckRow"]:
-        from codegen.check import compare
-        from derive.numeric.modules import program_of
-
-        return compare(program_of(self.family), self.module(target), self.family.check_points(seed))
 
 
 def header(origin: str, command: str) -> str:

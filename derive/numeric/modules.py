@@ -41,7 +41,7 @@ def load_program(key: object, build_program: Callable[[], "Program"], target: st
 
 
 def program_source(key: object, build_program: Callable[[], "Program"], target: str) -> tuple[str, str]:
-    """The source of a module, and its target: NumPy stands in for Numba where integrals are left to quadrature."""
+    """The source of a module, and its target: NumPy stands in for Numba where there are integrals."""
     if target not in TARGETS:
         raise InputError(f"unknown target {target!r}. {suggestion(target, TARGETS)}")
     if target == "numba" and find_spec("numba") is None:

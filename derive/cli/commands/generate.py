@@ -16,7 +16,7 @@ target_option = click.option(
 @click.option("--out", type=click.Path(path_type=Path), default=".", metavar="DIR", help="[default: here]")
 @target_option
 def command(models: tuple[str, ...], out: Path, target: str) -> None:
-    """Write standalone numeric modules, each checked against mpmath first.
+    """Write standalone numeric modules, each checked against mpmath and its defining integrals first.
 
     \b
     Example:
@@ -33,6 +33,8 @@ def command(models: tuple[str, ...], out: Path, target: str) -> None:
             click.echo(
                 f"{model.name}: its integrals have no {target} form, so the module uses NumPy.", err=True
             )
-        worst = {row.against: row.error for row in sorted(written.checks, key=lambda row: row.error)}
-        agreement = ", and with ".join(f"{against} to {error:.0e}" for against, error in worst.items())
+        worst: dict[str, float] = {}
+        for row in written.checks:
+            worst[row.against] = max(row.error, worst.get(row.against, 0.0))
+        agreement = "; with ".join(f"{against} to {error:.0e}" for against, error in worst.items())
         click.echo(f"{written.path}: agrees with {agreement}")
