@@ -81,7 +81,7 @@ class PairDefinition:
         }
 
     def _first_table(self, zeta: int, x: float) -> tuple[Array, ...]:
-        """By the margin before learning: the energy, a code for the state of the task, and the margin after."""
+        """By the margin before learning: the energy, a code for the task, and the margin after."""
 
         def rows(field: Array) -> Sequence[Array]:
             energy, after = minimum(lambda at: self.first_cost(at)[0], self.first_knots, field, x)
@@ -100,7 +100,7 @@ class PairDefinition:
 
 
 def _smoothed(table: tuple[Array, ...], centres: Array, deviation: float) -> Array:
-    """The Gaussian means of a table's rows about each centre. They are smooth, so a grid of centres serves."""
+    """The Gaussian means of a table's rows about each centre. They are smooth, so a grid serves."""
     nodes, weights, *rows = table
     grid = np.arange(centres.min() - deviation, centres.max() + deviation, deviation / 8)
     means = weights * np.exp(-(((nodes - grid[:, None]) / deviation) ** 2) / 2) @ np.transpose(rows)
@@ -108,7 +108,7 @@ def _smoothed(table: tuple[Array, ...], centres: Array, deviation: float) -> Arr
 
 
 def _spheres(values: Values) -> float:
-    """The part of order δ in −log det Q/2βn. Q has the 2 × 2 block `own` on its diagonal, and `shared` off it."""
+    """The part of order δ in −log det Q/2βn. Q has the block `own` on its diagonal, `shared` off it."""
     with mp.workdps(300):
         n, beta, delta = mpf(10) ** -120, mpf(10) ** 60, mpf(10) ** -20
         first, second, r = values["x"] / beta, values["x2"] / (delta * beta), mpf(values["r"])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from derive.core.family import Family, Quantity
 from derive.core.model_file import ModelFile
 from derive.replica.coupled.model import Pair
-from derive.replica.coupled.quantities import quantities
+from derive.replica.coupled.quantities import of_first_unit, quantities
 from derive.replica.family import ReplicaFamily
 
 if TYPE_CHECKING:
@@ -27,18 +27,7 @@ class CoupledFamily(Family):
         self.domains = self.pair.domains
 
     def quantities(self) -> Sequence[Quantity]:
-        """The second unit cannot act back on the first, which is a single perceptron."""
-        of_first = [
-            replace(
-                each,
-                name=f"first.{each.name}",
-                latex=f"{{{each.latex}}}^{{(1)}}",
-                definition=f"Of the first unit: {each.definition}",
-                headline=False,
-            )
-            for each in self.first.quantities()
-        ]
-        return [*quantities(self.pair, self.first.solver), *of_first]
+        return [*quantities(self.pair, self.first.solver), *map(of_first_unit, self.first.quantities())]
 
     def program(self) -> "Program":
         from derive.replica.coupled.program import program

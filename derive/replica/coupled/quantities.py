@@ -9,7 +9,7 @@ from sympy import S, Symbol
 from derive.core.calculus import free_symbols
 from derive.core.errors import InputError
 from derive.core.family import Quantity
-from derive.core.forms import Form, Given, Point, Procedure
+from derive.core.forms import Form, Given, Procedure
 from derive.replica.coupled.model import Pair, r, theta2, x2, z_hat
 from derive.replica.coupled.questions import Observable, Question, held_in, task_at
 from derive.replica.coupled.solver import PairSolver, Task
@@ -30,34 +30,62 @@ _CAPACITY = Observable(
     lambda theory: alpha,
     lambda state: state.training.first.setting.alpha,
     headline=True,
+    hard=True,
 )
-_BIAS = "The 1 + m_o, with m_o <= 0, at which the pair has the capacity alpha"
+_BIAS = ("saturating_bias", r"\tilde{m}_c", "The 1 + m_o, for m_o <= 0, at which the capacity is alpha")
 
 
 def quantities(pair: Pair, first: Solver) -> Iterator[Quantity]:
-    solver, steps = PairSolver(first), partial(derivation, pair)
+    solver = PairSolver(first)
+    yield from _of_pair(pair, solver, truncated=False)
+    for each in _of_pair(pair, solver, truncated=True):
+        yield _variant(each, "truncated", "without the weights' term in z_hat^2, as in West's thesis")
+    for each in _with_broken_symmetry(pair):
+        yield _variant(each, "rsb", "uncoupled, with one step of symmetry breaking in the first unit")
 
-    def quantity(of: Observable, hard: bool) -> Quantity:
-        def derive(given: Given) -> Form:
-            return Question(pair, solver, of, hard, given).form()
 
-        return Quantity(of.name, of.latex, of.definition, derive, steps, of.headline, (alpha, x2) * hard)
+def of_first_unit(quantity: Quantity) -> Quantity:
+    """The second unit cannot act back on the first, which is a single perceptron."""
+    return _variant(quantity, "first", "of the first unit alone")
 
-    yield from (quantity(each, False) for each in _at_load())
-    yield quantity(_CAPACITY, True)
-    bias = partial(_procedure, pair, solver.saturating_bias, alpha, False)
-    yield Quantity("saturating_bias", r"\tilde{m}_c", _BIAS, bias, varies=(x2,))
 
-    broken = PairSolver(Solver(replace(pair.first, breaks=1)))
-    where = ", without coupling and with one step of replica symmetry breaking in the first unit"
-    capacity = partial(
-        _procedure, pair, lambda task: _CAPACITY.number(broken.capacity(task).check), m_o, True
+def _variant(quantity: Quantity, prefix: str, meaning: str) -> Quantity:
+    return replace(
+        quantity,
+        name=f"{prefix}.{quantity.name}",
+        latex=rf"{{{quantity.latex}}}^{{\mathrm{{{prefix}}}}}",
+        definition=f"{quantity.definition} ({meaning})",
+        headline=False,
     )
-    yield Quantity(
-        "rsb.alpha_c", r"\alpha_{c}^{\mathrm{RSB}}", "The capacity" + where, capacity, varies=(x2,)
-    )
-    bias = partial(_procedure, pair, broken.saturating_bias, alpha, True)
-    yield Quantity("rsb.saturating_bias", r"\tilde{m}_c^{\mathrm{RSB}}", _BIAS + where, bias, varies=(x2,))
+
+
+def _of_pair(pair: Pair, solver: PairSolver, truncated: bool) -> Iterator[Quantity]:
+    def form(observable: Observable, given: Given) -> Form:
+        return Question(pair, solver, replace(observable, truncated=truncated), given).form()
+
+    steps = partial(derivation, pair, truncated)
+    for each in (*_at_load(), _CAPACITY):
+        varies = (alpha, x2) * each.hard
+        yield Quantity(
+            each.name, each.latex, each.definition, partial(form, each), steps, each.headline, varies
+        )
+    yield Quantity(*_BIAS, partial(_procedure, pair, solver.saturating_bias, alpha, truncated), varies=(x2,))
+
+
+def _with_broken_symmetry(pair: Pair) -> Iterator[Quantity]:
+    """At the pair's capacity the second unit makes no error, so only the first can break the symmetry."""
+    solver, off = PairSolver(Solver(replace(pair.first, breaks=1))), {r: S.Zero, z_hat: S.Zero}
+
+    def form(solve: Callable[[Task], float], known: Symbol, given: Given) -> Form:
+        if any(given.get(symbol, 0) != 0 for symbol in off):
+            raise InputError("with symmetry breaking the units are uncoupled. Leave out r and z_hat.")
+        held = _procedure(pair, solve, known, False, {**given, **off})
+        parameters = tuple(symbol for symbol in held.parameters if symbol not in off)
+        return Procedure(parameters, lambda point: held.compute({**point, **off}))
+
+    capacity = partial(form, lambda task: _CAPACITY.number(solver.capacity(task).check), m_o)
+    yield Quantity(_CAPACITY.name, _CAPACITY.latex, _CAPACITY.definition, capacity, varies=(alpha, x2))
+    yield Quantity(*_BIAS, partial(form, solver.saturating_bias, alpha), varies=(x2,))
 
 
 def _at_load() -> Iterator[Observable]:
@@ -99,14 +127,12 @@ def _order_parameter(symbol: Symbol) -> Observable:
     )
 
 
-def _procedure(pair: Pair, solve: Callable[[Task], float], known: Symbol, broken: bool, given: Given) -> Form:
+def _procedure(
+    pair: Pair, solve: Callable[[Task], float], known: Symbol, truncated: bool, given: Given
+) -> Procedure:
     """One of the load and the bias, as a function of the other, which is `known`."""
-    if broken and (given.get(r, 0), given.get(z_hat, 0)) != (0, 0):
-        raise InputError("with symmetry breaking the units are uncoupled. Leave out r and z_hat.")
-    fixed = {r: S.Zero, z_hat: S.Zero} if broken else {}
-    held = held_in(pair, {**given, **fixed})
-
-    def compute(point: Point) -> float:
-        return solve(task_at(pair, {m_o: 0, **point, **fixed}, held))
-
-    return Procedure(free_symbols(known, m_i, *pair.parameters, *(set(held) - set(fixed))), compute)
+    held = held_in(pair, given)
+    return Procedure(
+        free_symbols(known, m_i, *pair.parameters, *held),
+        lambda point: solve(task_at(pair, {m_o: 0, **point}, held, truncated)),
+    )

@@ -19,8 +19,8 @@ from derive.replica.questions import setting_at
 from derive.replica.symbols import alpha, m_i, m_o, temperature, theta, x
 
 RULE = (
-    "The first unit is at its physical saddle point, with theta >= 0 if that sign is free. The second is at "
-    "a maximum in x2 and z_hat and a minimum in r and theta2, on the side of theta2 = 0 that is lower."
+    "The first unit is at its physical saddle point, with theta >= 0 if that sign is free. The second is "
+    "stationary in x2, r and z_hat, and at the lower of its minima in theta2."
 )
 AT_CAPACITY = " The last equation says that the factor of 1/x2 in its free energy is zero."
 BELOW = "below capacity"
@@ -40,6 +40,10 @@ class Observable:
     #: Whether it is zero below the pair's capacity, if the second unit's best margins cost nothing.
     vanishes: bool = False
     headline: bool = False
+    #: Whether it is taken at the pair's capacity, and not at a load.
+    hard: bool = False
+    #: Whether the weights' term is kept to first order in ẑ only.
+    truncated: bool = False
 
 
 def held_in(pair: Pair, given: Given) -> tuple[Symbol, ...]:
@@ -54,27 +58,25 @@ def held_in(pair: Pair, given: Given) -> tuple[Symbol, ...]:
     return tuple(symbol for symbol in allowed if symbol in given)
 
 
-def task_at(pair: Pair, point: Point, held: tuple[Symbol, ...]) -> Task:
+def task_at(pair: Pair, point: Point, held: tuple[Symbol, ...], truncated: bool) -> Task:
     if point[m_i] and not (pair.first.threshold and pair.threshold):
         raise InputError("with m_i ≠ 0, both coupled perceptrons need threshold = true.")
     values = {symbol: float(point[symbol]) for symbol in held if symbol != theta}
     values |= {} if pair.threshold else {theta2: 0.0}
     setting = setting_at(pair.first, point, theta in held)
-    return Task(setting, -1 if point[m_o] > 0 else 1, pair.rules(point), tuple(values.items()))
+    return Task(setting, -1 if point[m_o] > 0 else 1, pair.rules(point), tuple(values.items()), truncated)
 
 
 class Question:
-    """One observable: at a load, or at the pair's capacity if `hard`."""
+    """One observable, with what the user assigned."""
 
-    def __init__(
-        self, pair: Pair, solver: PairSolver, observable: Observable, hard: bool, given: Given
-    ) -> None:
-        self.pair, self.solver, self.observable, self.hard = pair, solver, observable, hard
+    def __init__(self, pair: Pair, solver: PairSolver, observable: Observable, given: Given) -> None:
+        self.pair, self.solver, self.observable, self.hard = pair, solver, observable, observable.hard
         self.held = held_in(pair, given)
         self.zeros = {symbol for symbol in self.held if given[symbol] == 0}
         self.names: dict[Layout, str] = {}
         self.regimes: dict[str, Callable[[], Regime]] = {}
-        for layout in likely_layouts(pair, given, hard):
+        for layout in likely_layouts(pair, given, self.hard):
             self.name(layout)
         if observable.vanishes:
             self.regimes[BELOW] = partial(Regime, (), (), S.Zero)
@@ -91,18 +93,25 @@ class Question:
             name += f", {' = '.join(map(str, vanishing))} = 0" * bool(vanishing)
             rivals = sum(other.split(" (")[0] == name for other in self.regimes)
             self.names[layout] = name + f" (layout {rivals + 1})" * bool(rivals)
-            key = ("coupled regime", self.pair.fingerprint, layout, self.observable.name, self.held)
+            key = (
+                "coupled regime",
+                self.pair.fingerprint,
+                layout,
+                self.observable.name,
+                self.observable.truncated,
+                self.held,
+            )
             self.regimes[self.names[layout]] = partial(cached, key, partial(self._derive, layout))
         return self.names[layout]
 
     def _derive(self, layout: Layout) -> Regime:
-        theory = PairTheory(self.pair, layout)
+        theory = PairTheory(self.pair, layout, self.observable.truncated)
         slopes = {symbol: slope for symbol, slope in theory.equations.items() if symbol not in self.held}
         slopes |= {alpha: theory.free_energy} if self.hard else {}
         return Regime(tuple(slopes), tuple(slopes.values()), self.observable.exact(theory))
 
     def locate(self, point: Point, near: Solution | None) -> Solution:
-        task = task_at(self.pair, point, self.held)
+        task = task_at(self.pair, point, self.held, self.observable.truncated)
         rough, state = self.solver.capacity(task) if self.hard else self.solver.saddle(task)
         if state.hard and not self.hard:
             return self._below(task, state)

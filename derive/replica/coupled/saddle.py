@@ -101,10 +101,11 @@ class Sums(NamedTuple):
 
 @dataclass(frozen=True)
 class State:
-    """Order parameters of the second unit. If it is `hard`, only margins of least cost are allowed, and x₂ = 1."""
+    """The second unit's order parameters. If `hard`, only margins of least cost are allowed, and x₂ = 1."""
 
     training: TrainingSet
     hard: bool
+    truncated: bool
     values: dict[Symbol, float]
     #: What Newton's method knew when it stopped here.
     root: Root | None = None
@@ -134,7 +135,8 @@ class State:
     @property
     def norm(self) -> float:
         """|W₂ − ẑW₁|²/N."""
-        return 1 - 2 * self.values[z_hat] * self.values[r] + self.values[z_hat] ** 2
+        response = self.values[z_hat]
+        return 1 - 2 * response * self.values[r] + (0 if self.truncated else response**2)
 
     @property
     def free_energy(self) -> float:
@@ -156,7 +158,7 @@ class State:
             x2: log(sums.squared_pull / self.norm),
             theta2: -sums.pull / sums.squared_pull,
             r: kept * (sums.pull_by_cavity - overlap * sums.stiffness) + response,
-            z_hat: kept * sums.pull_by_push + overlap - response,
+            z_hat: kept * sums.pull_by_push + overlap - (0 if self.truncated else response),
         }
 
     def coordinates(self, free: Iterable[Symbol]) -> Array:

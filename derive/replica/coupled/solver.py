@@ -37,6 +37,7 @@ class Task:
     mirror: int
     rules: tuple[Rule, ...]
     held: tuple[tuple[Symbol, float], ...]
+    truncated: bool
 
     def free(self, hard: bool) -> list[Symbol]:
         return [
@@ -44,7 +45,9 @@ class Task:
         ]
 
     def state(self, first: Saddle, hard: bool, seed: dict[Symbol, float]) -> State:
-        return State(TrainingSet(first, self.mirror, self.rules), hard, seed | dict(self.held))
+        return State(
+            TrainingSet(first, self.mirror, self.rules), hard, self.truncated, seed | dict(self.held)
+        )
 
 
 class Solved(NamedTuple):

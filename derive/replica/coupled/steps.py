@@ -6,7 +6,7 @@ from sympy import Add, Eq, Expr, Symbol, oo, symbols
 
 from derive.core.forms import Step
 from derive.replica.coupled.model import Pair, x2, z_hat
-from derive.replica.coupled.theory import PairTheory, likely_layouts, prior_term
+from derive.replica.coupled.theory import PairTheory, likely_layouts
 from derive.replica.minimiser import branches
 from derive.replica.symbols import alpha, m_o, x
 from derive.replica.theory import DEVIATION
@@ -14,8 +14,8 @@ from derive.replica.theory import DEVIATION
 delta, a, b, u, w = symbols("delta a b u w")
 
 
-def derivation(pair: Pair) -> Sequence[Step]:
-    theory = PairTheory(pair, next(likely_layouts(pair, {}, False)))
+def derivation(pair: Pair, truncated: bool) -> Sequence[Step]:
+    theory = PairTheory(pair, next(likely_layouts(pair, {}, False)), truncated)
     shares = [region.share * (1 + region.target * m_o) / 2 for region in theory.layout.regions]
     total = Add(*(share * Symbol(f"e{number}") for number, share in enumerate(shares, 1)))
     return (
@@ -39,12 +39,15 @@ def derivation(pair: Pair) -> Sequence[Step]:
         *_regions(theory),
         *_minimisers(theory),
         Step(
-            "The weights' term comes from the determinant of the overlaps. Its part of order delta is that of "
-            "one spherical unit with the weights W2 - z_hat W1.",
-            _named(f_prior=prior_term()),
+            "The weights' term comes from the determinant of the overlaps. Its part of order delta is "
+            "that of one spherical unit with the weights W2 - z_hat W1."
+            + " Here it is truncated after the first order in z_hat."
+            * truncated,
+            _named(f_prior=theory.prior),
         ),
         Step(
-            f"Let e1, e2, ... be the integrals of E2(h) over u and w in each region. They close in Phi2 and H. "
+            f"Let e1, e2, ... be the integrals of E2(h) over u and w in each region. "
+            "They close in Phi2 and H. "
             f"The free energy is stationary in {', '.join(map(str, theory.order_parameters))}.",
             _named(f2=alpha * total + Symbol("f_prior")),
         ),

@@ -112,20 +112,24 @@ def _affine(coefficients: Collection[Expr]) -> Expr:
     return Add(*(each * field for each, field in zip(coefficients, (1, u, w), strict=True)))
 
 
-def prior_term() -> Expr:
+def prior_term(truncated: bool) -> Expr:
     """Completing the square in the first unit's weights leaves W₂ − ẑW₁ free of them, to first order in δ.
 
     It contributes as one spherical unit of its own norm. Its cross term with W₁ is of second order.
+    `truncated` keeps the norm to first order in ẑ, as (4.A.16) and (4.A.19) do.
     """
     direction, ((overlap,), _) = Matrix([-z_hat, 1]), generic_levels(0)
     (norm,) = (direction.T * Matrix([[1, r], [r, 1]]) * direction).expand()
+    if truncated:
+        norm -= norm.coeff(z_hat, 2) * z_hat**2
     return substitute(spherical_term(0, True), {overlap: norm, x: x2})
 
 
 class PairTheory:
     """f₂ = α ⟨share × e₂⟩ over the targets and both fields, plus the term of the prior."""
 
-    def __init__(self, pair: Pair, layout: Layout) -> None:
+    def __init__(self, pair: Pair, layout: Layout, truncated: bool = False) -> None:
+        self.prior = prior_term(truncated)
         self.pair, self.layout, self.first = pair, layout, Theory(pair.first, layout.first)
         self.fixed = dict.fromkeys(layout.zero, S.Zero) | ({x2: S.One} if layout.hard else {})
         self.domains = pair.domains.extended(dict.fromkeys([*_FIELD[:2], *_RATES, _edge], REAL))
@@ -138,7 +142,7 @@ class PairTheory:
 
     @cached_property
     def free_energy(self) -> Expr:
-        return alpha * self._mean("energy") + substitute(prior_term(), self.fixed)
+        return alpha * self._mean("energy") + substitute(self.prior, self.fixed)
 
     @property
     def equations(self) -> dict[Symbol, Expr]:
@@ -148,7 +152,7 @@ class PairTheory:
     def slope(self, symbol: Symbol) -> Expr:
         """∂f₂/∂symbol. As e₂ is continuous, the moving edges of its pieces add nothing."""
         pattern = self._mean("softening") if symbol == x2 else self._mean("shifting", symbol)
-        return alpha * pattern + substitute(differentiate(prior_term(), symbol), self.fixed)
+        return alpha * pattern + substitute(differentiate(self.prior, symbol), self.fixed)
 
     def error(self, labels: Collection[int]) -> Expr:
         """The fraction of all patterns that are trained with these labels and keep a margin below κ."""
