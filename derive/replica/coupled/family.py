@@ -17,14 +17,13 @@ if TYPE_CHECKING:
 
 
 class CoupledFamily(Family):
-    defaults = ReplicaFamily.defaults
-
     def __init__(self, file: ModelFile) -> None:
         super().__init__(file)
         alone = {key: value for key, value in file.content.items() if key != "second"}
         self.first = ReplicaFamily(replace(file, content=alone))
         self.pair = Pair(file, self.first.model)
         self.domains = self.pair.domains
+        self.defaults = {**self.first.defaults, **self.pair.defaults}
 
     def quantities(self) -> Sequence[Quantity]:
         return [*quantities(self.pair, self.first.solver), *map(of_first_unit, self.first.quantities())]

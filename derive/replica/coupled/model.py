@@ -24,7 +24,8 @@ target, margin1, field1 = symbols("target margin1 field1")
 x2, theta2, r, z_hat = symbols("x2 theta2 r z_hat")
 #: The order parameters that the second unit adds, with their domains.
 ORDER_PARAMETERS = {x2: POSITIVE, theta2: REAL, r: BIAS, z_hat: REAL}
-DEFAULTS = {"label": "target", "share": "1", "cost": None}
+#: The keys that set the task, with their defaults.
+TASK = {"label": "target", "share": "1", "cost": None}
 #: Margins closer than this are the same knot.
 TOUCHING = 1e-12
 
@@ -62,20 +63,21 @@ class Pair:
             file.fail("ansatz", 'coupled perceptrons are solved with "rs" only.')
         file.parameters([symbol.name for symbol in (target, margin1, field1, *ORDER_PARAMETERS)])
         self.first, self.table = first, file.table("second")
-        self.table.allow([*DEFAULTS, "threshold"])
+        self.table.allow([*TASK, "threshold", "defaults"])
         self.threshold = self.table.flag("threshold", True)
-        self.task = {key: self._read(key) for key in DEFAULTS}
+        self.task = {key: self._read(key) for key in TASK}
         if not self.task["cost"].has(margin):
             self.table.fail("cost", "the cost must depend on `margin`, the second unit's own stability.")
         self.parameters = (kappa, *first.parameters)
         self.domains = first.domains.extended(ORDER_PARAMETERS)
+        self.defaults = dict(self._defaults())
         self.fingerprint = repr((first.fingerprint, self.task, self.threshold))
         self._cost = cache(lambda expression: Cost(expression, self.table.place("cost")))
         self._rules = lru_cache(maxsize=64)(lambda values: tuple(self._listed(values)))
 
     def _read(self, key: str) -> Expr:
         known = [target, margin1, field1, kappa, *self.first.parameters, *[margin] * (key == "cost")]
-        written = self.table.expression(key, [symbol.name for symbol in known], DEFAULTS[key])
+        written = self.table.expression(key, [symbol.name for symbol in known], TASK[key])
         expression = substitute(written, {field1: target * margin1})
         if substitute(expression, {switch: Dummy() for switch in switches_of(expression)}).has(margin1):
             self.table.fail(
@@ -84,6 +86,15 @@ class Pair:
                 "and not in the same step as `margin`.",
             )
         return expression
+
+    def _defaults(self) -> Iterator[tuple[Symbol, Expr]]:
+        table = self.table.table("defaults")
+        table.allow([symbol.name for symbol in self.first.parameters])
+        for name in table.content:
+            value, domain = table.expression(name, []), self.domains[Symbol(name)]
+            if not value.is_finite or value not in domain:
+                table.fail(name, f"it must be a number that is {domain}.")
+            yield Symbol(name), value
 
     def generic_values(self, random: Random) -> dict[Symbol, Expr]:
         """Of `parameters`, with κ > 0."""

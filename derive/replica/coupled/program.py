@@ -39,7 +39,10 @@ def _routines(theory: PairTheory, suffix: str) -> Iterator[Routine]:
     equations = theory.equations
     unknowns, slopes, size = list(equations), list(equations.values()), len(equations)
     symbols = (alpha, *theory.pair.first.parameters, *unknowns, kappa, m_o, m_i)
-    arguments = tuple(Argument(each, default=0.0 if each in DEFAULTS else None) for each in symbols)
+    defaults = dict.fromkeys(DEFAULTS, 0.0) | {
+        each: float(value) for each, value in theory.pair.defaults.items()
+    }
+    arguments = tuple(Argument(each, default=defaults.get(each)) for each in symbols)
     names = ", ".join(map(str, unknowns))
     contents: list[tuple[str, list[Expr], tuple[int, ...]]] = [
         ("The second unit's free energy per weight.", [theory.free_energy], ()),

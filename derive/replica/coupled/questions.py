@@ -114,7 +114,7 @@ class Question:
         task = task_at(self.pair, point, self.held, self.observable.truncated)
         rough, state = self.solver.capacity(task) if self.hard else self.solver.saddle(task)
         if state.hard and not self.hard:
-            return self._below(task, state)
+            return self._below(task)
         first, values = state.training.first, state.values
         symmetric = point[m_o] == 0 and first.theta == 0
         noise = [each for each in (theta2, r, z_hat) if symmetric and abs(values[each]) < NOISE]
@@ -133,13 +133,12 @@ class Question:
         unknowns = {symbol: values[symbol] for symbol in solved if symbol not in self.held}
         return Solution(self.name(layout), unknowns, value, abs(value - before) + 1e-14 * abs(value))
 
-    def _below(self, task: Task, capacity: State) -> Solution:
+    def _below(self, task: Task) -> Solution:
         grounds = [ground(rule.pieces) for rule in task.rules if rule.chance]
         if self.observable.vanishes and all(
             least and least[0](0.0) == 0 and least[1][0].lower.at >= 0 for least in grounds
         ):
             return Solution(BELOW, {}, 0.0)
         raise NoSolution(
-            "the second unit's weights are not unique below the pair's capacity, "
-            f"alpha_c = {capacity.training.first.setting.alpha:.10g}. Give a larger alpha."
+            "the second unit is below its capacity, where its weights are not unique. See alpha_c."
         )

@@ -15,7 +15,7 @@ import numpy as np
 from sympy import Symbol
 
 from derive.core.errors import InputError
-from derive.replica.coupled.model import ORDER_PARAMETERS, Rule, portions, r, theta2, x2, z_hat
+from derive.replica.coupled.model import Rule, portions, r, theta2, x2, z_hat
 from derive.replica.envelope import Pieces, ground
 from derive.replica.solver.newton import Residual, Root
 from derive.replica.solver.recursion import ERROR, Level, Recursion
@@ -28,14 +28,29 @@ REACH, PANEL = 13.0, 2.0
 _CHARTS = {x2: (exp, log), theta2: (float, float), r: (tanh, atanh), z_hat: (float, float)}
 
 
-class Patterns(NamedTuple):
-    """Nodes of a quadrature. Fields are in units of the inputs' deviation."""
+class Band(NamedTuple):
+    """The patterns of one rule whose first margin, had they not been learnt, lies in a range.
 
-    weight: Array
-    label: Array
-    #: The first unit's field, less its mean, had it not learnt the pattern; and what learning added.
-    cavity: Array
-    push: Array
+    That margin is a constant plus the standard normal u. Learning added `push` + `give`·u to it.
+    Both are in units of the inputs' deviation.
+    """
+
+    rule: Rule
+    weight: float
+    lower: float = -REACH
+    upper: float = REACH
+    push: float = 0.0
+    give: float = 0.0
+
+    def nodes(self, layers: Array, thickness: float, order: int) -> tuple[Array, Array]:
+        """A quadrature of u, for an integrand that changes within `thickness` of each of the `layers`."""
+        edges = [np.linspace(self.lower, self.upper, 2 + ceil((self.upper - self.lower) // PANEL))]
+        if thickness < PANEL / 3:
+            edges += [(layers[:, None] + thickness * np.arange(-9, 10, 3)).ravel()]
+        cuts = np.unique(np.clip(np.concatenate(edges), self.lower, self.upper))[:, None]
+        nodes, weights = gauss_legendre(order)
+        u, widths = cuts[:-1] + np.diff(cuts, axis=0) * nodes, np.diff(cuts, axis=0) * weights
+        return u.ravel(), (self.weight * widths * np.exp(-u * u / 2) / sqrt(2 * pi)).ravel()
 
 
 class TrainingSet:
@@ -43,16 +58,14 @@ class TrainingSet:
 
     def __init__(self, first: Saddle, mirror: int, rules: tuple[Rule, ...]) -> None:
         self.first, self.mirror, self.rules = first, mirror, rules
-        groups: dict[Pieces, list[Array]] = defaultdict(list)
-        for rule, weight, cavity, push in self._counted() if first.phase.breaks else self._resolved():
-            if rule.chance:
-                rows = rule.chance * weight, rule.label, rule.target * cavity, rule.target * push
-                groups[rule.pieces].append(np.array(np.broadcast_arrays(*rows)))
-        self.groups = {pieces: Patterns(*np.hstack(parts)) for pieces, parts in groups.items()}
+        #: By the second unit's cost.
+        self.bands: dict[Pieces, list[Band]] = defaultdict(list)
+        for band in self._counted() if first.phase.breaks else self._resolved():
+            if band.weight and band.lower < band.upper:
+                self.bands[band.rule.pieces].append(band)
 
-    def _resolved(self) -> Iterator[tuple[Rule, Array, Array, Array]]:
+    def _resolved(self) -> Iterator[Band]:
         recursion, deviation = self.first.recursion, sqrt(self.first.setting.variance)
-        nodes, weights = gauss_legendre(recursion.order)
         for rule, index, *cuts in portions(self.rules, recursion.segments):
             segment, row, x = recursion.segments[index], int(rule.target != self.mirror), recursion.x
             cost, centre = segment.piece, self.first.centres[row]
@@ -61,27 +74,23 @@ class TrainingSet:
                 for cut, end in zip(cuts, (segment.lower, segment.upper), strict=True)
             ]
             lower, upper = np.clip((np.array(ends) - centre) / deviation, -REACH, REACH)
-            edges = np.linspace(lower, upper, 2 + ceil((upper - lower) // PANEL))[:, None]
-            u = (edges[:-1] + (edges[1] - edges[0]) * nodes).ravel()
-            weight = np.tile((edges[1] - edges[0]) * weights, len(edges) - 1) * np.exp(-u * u / 2)
-            h = centre + deviation * u
-            push = segment.first - h if segment.knot else -x * cost(h, 1) / (1 + x * cost(0.0, 2))
-            yield rule, self.first.shares[row] * weight / sqrt(2 * pi), u, push / deviation
+            if segment.knot:
+                push, give = segment.first - centre, -1.0
+            else:
+                push, give = (-x * cost(centre, order) / (1 + x * cost(centre, 2)) for order in (1, 2))
+            yield Band(rule, rule.chance * self.first.shares[row], lower, upper, push / deviation, give)
 
-    def _counted(self) -> Iterator[tuple[Rule, Array, Array, Array]]:
+    def _counted(self) -> Iterator[Band]:
         """Without coupling only the numbers of patterns matter, and any ansatz gives those of the errors."""
-        errors, zero = self.first.fractions(ERROR), np.zeros(1)
+        errors = self.first.fractions(ERROR)
         for rule in self.rules:
             if {abs(rule.lower.at), abs(rule.upper.at)} != {0, np.inf}:
                 raise InputError(
                     "with symmetry breaking, the second task may switch only at margin1 = kappa."
                 )
             row = int(rule.target != self.mirror)
-            yield (
-                rule,
-                zero + (self.first.shares[row] - errors[row] if rule.upper.at else errors[row]),
-                zero,
-                zero,
+            yield Band(
+                rule, rule.chance * (self.first.shares[row] - errors[row] if rule.upper.at else errors[row])
             )
 
 
@@ -120,17 +129,34 @@ class State:
     @cached_property
     def sums(self) -> Sums:
         setting, total = self.training.first.setting, np.zeros(len(Sums._fields))
-        softness, threshold, overlap, response = (self.values[symbol] for symbol in ORDER_PARAMETERS)
-        deviation, level = sqrt(setting.variance), Level(setting.variance * (1 - overlap**2), 0.0)
-        for cost, (weight, label, cavity, push) in self.training.groups.items():
+        softness, deviation = self.values[x2], sqrt(setting.variance)
+        level = Level(setting.variance * (1 - self.values[r] ** 2), 0.0)
+        for cost, bands in self.training.bands.items():
             recursion = Recursion(self.pieces(cost), setting.variance * softness, (level,), setting.order)
-            field = deviation * (overlap * cavity + response * push) - threshold
-            means = recursion.means(label * field - setting.kappa)
+            weight, label, cavity, push, field = np.hstack(
+                [self._patterns(band, recursion) for band in bands]
+            )
+            means = recursion.means(field)
             pull, errors = softness * deviation * label * means.slope, means.carried[ERROR]
             square = pull**2 + softness * recursion.x * means.variances[0]
             rows = [means.energy, square, pull, pull * cavity, pull * push, recursion.x * means.curvature]
             total += np.array([*rows, errors * (label < 0), errors * (label > 0)]) @ weight
         return Sums(*(setting.alpha * total).tolist())
+
+    def _patterns(self, band: Band, recursion: Recursion) -> Array:
+        """Rows of weights, labels, the first field before learning, its push, and the mean second margin.
+
+        As r nears ±1 the second margin follows the first, and its segments show as thin layers in u.
+        """
+        setting, label, target = self.training.first.setting, band.rule.label, band.rule.target
+        scale, response = label * target * sqrt(setting.variance), self.values[z_hat]
+        centre = scale * response * band.push - label * self.values[theta2] - setting.kappa
+        slope = scale * (self.values[r] + response * band.give)
+        run = 1 / slope if abs(slope) > 1e-6 else 1e6
+        layers = run * (np.array([segment.lower for segment in recursion.segments[1:]]) - centre)
+        u, weight = band.nodes(layers, abs(run) * sqrt(recursion.levels[0].variance), setting.order)
+        push = band.push + band.give * u
+        return np.array([weight, label + 0 * u, target * u, target * push, centre + slope * u])
 
     @property
     def norm(self) -> float:
@@ -164,7 +190,7 @@ class State:
     def coordinates(self, free: Iterable[Symbol]) -> Array:
         return np.array([_CHARTS[symbol][1](self.values[symbol]) for symbol in free])
 
-    def moved(self, free: Iterable[Symbol], coordinates: Array) -> "State":
+    def moved(self, free: Iterable[Symbol], coordinates: Iterable[float]) -> "State":
         return self.at({each: _CHARTS[each][0](at) for each, at in zip(free, coordinates, strict=True)})
 
     def equations(self, free: list[Symbol]) -> Residual:

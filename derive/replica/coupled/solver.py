@@ -24,7 +24,8 @@ from derive.replica.solver.transitions import physical_branch
 UNCOUPLED = {x2: 1.0, theta2: 0.0, r: 0.0, z_hat: 0.0}
 #: A descent starts this far from its seed, which symmetry may have put on a maximum.
 NUDGE = 1e-3
-MAX_THRESHOLD = 40.0
+#: How far a descent goes, in the coordinates θ₂ and artanh r.
+FURTHEST = {theta2: 40.0, r: 7.0}
 #: The smallest 1 − |m_o| at which a capacity is looked for.
 LEAST_MINORITY = 1e-12
 
@@ -71,7 +72,7 @@ class PairSolver:
         saturation = _Saturation(task)
         found = physical_branch(self.first, task.setting).crossing(
             lambda first: saturation(first).residuals[x2],
-            "the second unit saturates at no load at which the first is above its capacity.",
+            "no load above the first unit's capacity was found at which the second saturates.",
         )
         return Solved(*map(saturation, found))
 
@@ -105,7 +106,7 @@ class PairSolver:
         return log(task.setting.alpha / capacity.setting.alpha)
 
     def _saddle(self, task: Task) -> Solved:
-        """Below the pair's capacity, the saddle point is the one at that capacity."""
+        """While the second unit is below its capacity, the state that is returned is a hard one."""
         seeds, free = [UNCOUPLED], task.free(False)
         with suppress(NoSolution):
             capacity = self.capacity(replace(task, held=tuple(each for each in task.held if each[0] != x2)))
@@ -115,6 +116,10 @@ class PairSolver:
         first = self.first.saddle(task.setting)
         if first.phase.hard:
             raise NoSolution("the first unit is below its capacity, where its weights are not unique.")
+        if x2 in free and len(seeds) == 1:
+            with suppress(NoSolution):
+                if (hard := _Saturation(task)(first)).residuals[x2] < 0:
+                    return Solved(hard, hard)
         for seed in seeds:
             with suppress(Lost):
                 state = _lowest(task.state(first, False, seed), free)
@@ -123,7 +128,10 @@ class PairSolver:
                     state.root.inverse @ finer.equations(free)(finer.coordinates(free)) if state.root else 0
                 )
                 return Solved(state, finer.moved(free, finer.coordinates(free) - step))
-        raise NoSolution("the second unit's saddle-point equations did not converge at these parameters.")
+        raise NoSolution(
+            "the second unit's saddle-point equations did not converge at these parameters. "
+            "They have no solution if its best weights are parallel to the first unit's."
+        )
 
 
 class _Saturation:
@@ -138,7 +146,7 @@ class _Saturation:
 
     def __call__(self, first: Saddle) -> State:
         state, free = self.task.state(first, True, self.latest), self.task.free(True)
-        for method in (_solved, _descended):
+        for method in (_solved, _minimum):
             with suppress(Lost):
                 found = method(state, free)
                 self.latest = found.values
@@ -155,54 +163,64 @@ def _solved(state: State, free: list[Symbol], tolerance: float = 1e-13) -> State
 
 def _lowest(seed: State, free: list[Symbol]) -> State:
     """The threshold can have a minimum on either side of zero: giving up one label, or the other."""
-    found = _descended(seed, free)
+    found = _minimum(seed, free)
     if theta2 in free:
         with suppress(Lost):
-            rival = _descended(found.at({theta2: -found.values[theta2]}), free)
+            rival = _minimum(found.at({theta2: -found.values[theta2]}), free)
             gain = found.free_energy - rival.free_energy
             if gain > copysign(1e-13, found.values[theta2]) * abs(found.sums.energy):
                 return rival
     return found
 
 
-def _descended(seed: State, free: list[Symbol]) -> State:
-    """From the seed, downhill to the nearest minimum in the threshold."""
-    others = [symbol for symbol in free if symbol != theta2]
-    if theta2 in free:
-        seed = seed.at({theta2: seed.values[theta2] + NUDGE})
+def _minimum(seed: State, free: list[Symbol]) -> State:
+    """Strongly correlated units are out of Newton's reach, so then the overlap too moves downhill."""
+    try:
+        return _descended(seed, free, theta2)
+    except Lost:
+        if r not in free or seed.truncated:
+            raise
+    uncorrelated = _descended(seed.at({r: 0.0, z_hat: 0.0}), [each for each in free if each != r], theta2)
+    return _descended(uncorrelated, free, r)
+
+
+def _descended(seed: State, free: list[Symbol], along: Symbol) -> State:
+    """From the seed, downhill in one order parameter to its nearest minimum. The others follow it."""
+    others = [symbol for symbol in free if symbol != along]
+    if along in free:
+        seed = seed.moved([along], seed.coordinates([along]) + NUDGE)
     here = _solved(_solved(seed, [x2] * (x2 in free), 1e-3), others, ROUGH)
-    if theta2 not in free:
+    if along not in free:
         return _solved(here, free)
-    step = -copysign(0.1, here.residuals[theta2])
-    while abs(here.values[theta2]) < MAX_THRESHOLD:
-        ahead = _carried(here, others, here.values[theta2] + step)
-        if step * ahead.residuals[theta2] >= 0:
-            return _between(here, ahead, free)
+    step = -copysign(0.1, here.residuals[along])
+    while abs(position := here.coordinates([along])[0]) < FURTHEST[along]:
+        ahead = _carried(here, others, along, position + step)
+        if step * ahead.residuals[along] >= 0:
+            return _between(here, ahead, free, along)
         here, step = ahead, copysign(min(2 * abs(step), 0.8), step)
     raise Lost
 
 
-def _carried(state: State, others: list[Symbol], threshold: float) -> State:
-    """A solution with the threshold held, followed to another threshold."""
-    moved = state.at({theta2: threshold})
+def _carried(state: State, others: list[Symbol], along: Symbol, stop: float) -> State:
+    """A solution with one order parameter held, followed to another value of its coordinate."""
+    moved = state.moved([along], [stop])
     if not others or state.root is None:
         return moved
-    start = state.values[theta2]
-    root = follow(lambda at: state.at({theta2: at}).equations(others), state.root, start, threshold, 0.8)
+    (start,) = state.coordinates([along])
+    root = follow(lambda at: state.moved([along], [at]).equations(others), state.root, start, stop, 0.8)
     root = newton(moved.equations(others), root.at, root.inverse, ROUGH)
     return replace(moved.moved(others, root.at), root=root)
 
 
-def _between(first: State, second: State, free: list[Symbol]) -> State:
+def _between(first: State, second: State, free: list[Symbol], along: Symbol) -> State:
     """The minimum between two solutions that enclose it: by bisection, until Newton's method stays inside."""
-    others = [symbol for symbol in free if symbol != theta2]
+    others = [symbol for symbol in free if symbol != along]
     for _ in range(20):
-        ends = sorted(state.values[theta2] for state in (first, second))
-        middle = _carried(first, others, sum(ends) / 2)
+        lower, upper = sorted(state.coordinates([along])[0] for state in (first, second))
+        middle = _carried(first, others, along, (lower + upper) / 2)
         with suppress(Lost):
-            if ends[0] <= (found := _solved(middle, free)).values[theta2] <= ends[1]:
+            if lower <= (found := _solved(middle, free)).coordinates([along])[0] <= upper:
                 return found
-        first, second = (
-            (middle, second) if middle.residuals[theta2] * first.residuals[theta2] > 0 else (first, middle)
-        )
+        beyond = middle.residuals[along] * first.residuals[along] > 0
+        first, second = (middle, second) if beyond else (first, middle)
     raise Lost
