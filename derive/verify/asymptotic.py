@@ -89,7 +89,8 @@ class _Expanded:
         key = (__name__, self.claim.keys[symbol], self.limits, setting.domains, setting.facts, terms)
         expansion = cached(key, lambda: expand_form(form, self.limits, terms, setting))
         signed = {}
-        for constant, value in zip(expansion.constants, map(Rational, expansion.values), strict=True):
+        for constant, decimal in expansion.values.items():
+            value = Rational(decimal)
             size = Symbol(f"{constant} of {symbol}")  # positive, as every unlisted symbol is
             self.constants[size] = abs(value), abs(value) / 10 ** (DIGITS + 5)
             signed[constant] = size * sign(value)
@@ -147,7 +148,7 @@ class _Expanded:
         raise Undecided(f"it is an expansion past the limit of {MAX_TERMS} terms")
 
     def judge(self) -> Finding:
-        accuracy = ""
+        accuracy = ", as far as the sum was followed" * self.claim.notes.endless
         for power, claim, left in self.coefficients():
             finding, trials = Comparison(claim).judge()
             if failed := next((trial for trial in trials if not trial.holds), None):

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from sympy import Symbol
 
 from derive.verify.directives import Directive
-from derive.verify.latex.syntax import Chain, Factor, Sum, factors_in, sums_in
-from derive.verify.names import Name, head_of, name_for, name_of, superscripts
+from derive.verify.latex.lexer import Letter
+from derive.verify.latex.syntax import Bracket, Chain, Factor, Sum, Term, factors_in, sums_in
+from derive.verify.names import Name, head_name, head_of, name_for, name_of, superscripts
 from derive.verify.subject import Notation
 
 _NOT_SYMBOLS = {Name("pi"), Name("e"), Name("infty")}
@@ -36,12 +37,26 @@ def bind(directive: Directive, statements: Sequence[Chain], notation: Notation) 
         if unbound and side and not bound.keys() & set(side):
             bound[min(side, key=lambda name: notation.parameter(name) is not None)] = unbound.pop(0)
     for chain in statements:
-        head = head_of(chain.members[0])
-        alone = name_of(head[0]) if head else None
+        alone = head_name(chain.members[0])
         parameter = notation.parameter(alone) if alone and alone not in assigned else None
         if alone and parameter and notation.is_order_parameter(parameter):
             bound.setdefault(alone, parameter.name)
     return bound
+
+
+def with_average_as_symbol(chain: Chain) -> Chain:
+    """A left side such as ⟨Δw₁ Δw₂⟩ or E[Δw | w] is one symbol, for a comment to bind. ⟨−f⟩ stays."""
+    match chain.members[0].factors:
+        case (Factor(Letter(token, "E")), Factor(Bracket(opening), sups=())) if opening.text != "(":
+            pass
+        case (Factor(Bracket(token), sups=()),) if token.text == r"\langle":
+            inside = [factor for factor in factors_in(chain.members[0]) if factor.token.text != token.text]
+            if len(inside) == 1 and name_of(inside[0]) and superscripts(inside[0])[0] == 1:
+                return chain
+        case _:
+            return chain
+    symbol = Factor(Letter(token, f"average{token.serial}"))
+    return Chain((Sum((Term((), (symbol,)),)), *chain.members[1:]), chain.relations)
 
 
 def _names(chain: Chain, branch: int | None) -> Iterator[Name]:

@@ -1,14 +1,14 @@
 """A verdict on every displayed equation of a document."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, reduce
 from pathlib import Path
 
 from derive.core.errors import InputError
-from derive.verify.binding import bind
-from derive.verify.conditions import arguments_of, condition_in, together
+from derive.verify.binding import bind, with_average_as_symbol
+from derive.verify.conditions import premise_of, with_conditions
 from derive.verify.definitions import Definitions
 from derive.verify.directives import Directive, read_directive
 from derive.verify.latex.document import is_default, read_document
@@ -27,13 +27,16 @@ class _Parsed:
     equation: Equation
     statements: list[Chain] = field(default_factory=list)
     faults: list[Unreadable] = field(default_factory=list)
+    #: The inline statements that its sentence sets out from.
+    premises: Sequence[Chain] = ()
 
     @classmethod
     def of(cls, equation: Equation) -> "_Parsed":
         parsed = cls(equation, faults=[equation.fault] if equation.fault else [])
         for tokens in equation.statements:
             try:
-                parsed.statements.append(parse(tokens))
+                chain = parse(tokens)
+                parsed.statements.append(with_average_as_symbol(chain) if parsed.names_quantity else chain)
             except Unreadable as fault:
                 parsed.faults.append(fault)
         return parsed
@@ -41,6 +44,10 @@ class _Parsed:
     @property
     def comments(self) -> list[Token]:
         return [*self.equation.formula.directives, *self.equation.directives]
+
+    @property
+    def names_quantity(self) -> bool:
+        return any(read_directive(comment).names for comment in self.comments if not is_default(comment))
 
 
 class Checker:
@@ -55,15 +62,15 @@ class Checker:
         self.definitions = Definitions()
         self.equations: list[_Parsed] = []
         self.under: dict[Token, list[Chain]] = defaultdict(list)
+        premises: dict[int, list[Chain]] = defaultdict(list)
         for formula in self.document.formulas:
-            if not formula.displayed and not any(
-                token.text in ("=", r"\equiv", r"\coloneqq") for token in formula.tokens
-            ):
-                continue
             for parsed in map(_Parsed.of, equations_of(formula)):
                 for statement in parsed.statements:
                     self.definitions.add(statement, formula)
+                if formula.is_premise:
+                    premises[formula.sentence] += parsed.statements
                 if formula.displayed:
+                    parsed.premises = tuple(premises[formula.sentence])
                     self.equations.append(parsed)
                     for comment in parsed.comments:
                         self.under[comment] += parsed.statements
@@ -85,15 +92,9 @@ class Checker:
             if table is None:
                 return [Finding("unchecked", "its comment says to skip it")]
             findings = [Finding.unreadable(fault) for fault in parsed.faults]
-            directed = any(not is_default(comment) for comment in parsed.comments)
-            for statement, condition in _with_conditions(parsed.statements, table):
+            for statement, condition in with_conditions(parsed.statements, table):
                 try:
-                    own = (
-                        table
-                        if condition == Directive()
-                        else replace(table, directive=table.directive.then(condition))
-                    )
-                    findings += judge_statement(statement, own, directed)
+                    findings += _judge(statement, table.under(condition), parsed.premises)
                 except Unreadable as fault:
                     findings.append(Finding.unreadable(fault))
         except Unreadable as fault:
@@ -117,7 +118,8 @@ class Checker:
                 bound |= bind(replace(own, assignments=directive.assignments), self.under[comment], notation)
                 if not parsed.faults and (lost := set(own.names) - notation.groups - set(bound.values())):
                     raise Unreadable(comment, f"no symbol on a left side is free to stand for {min(lost)}")
-        table = Table(notation, self.definitions, parsed.equation.formula, directive, bound)
+        directed = not all(map(is_default, directives))
+        table = Table(notation, self.definitions, parsed.equation.formula, directive, bound, directed)
         if not parsed.faults:
             table.require_written(self._written)
         return table
@@ -133,20 +135,13 @@ class Checker:
         return {spelling for name in names if name for spelling in name.spellings()}
 
 
-def _with_conditions(statements: list[Chain], table: Table) -> Iterator[tuple[Chain, Directive]]:
-    """Conditions hold for the statements since the last conditions, or for all if they stand first."""
-    leading = Directive()
-    groups: list[tuple[list[Chain], Directive]] = []
-    for statement in statements:
-        condition = condition_in(statement, table)
-        if condition and not groups:
-            leading = together(leading, condition)
-        elif condition:
-            groups[-1] = groups[-1][0], together(groups[-1][1], condition)
-        elif groups and groups[-1][1] == Directive():
-            groups[-1][0].append(statement)
-        else:
-            groups.append(([statement], Directive()))
-    for members, condition in groups:
-        for statement in members:
-            yield statement, reduce(together, (leading, condition, arguments_of(statement, table)))
+def _judge(statement: Chain, table: Table, premises: Sequence[Chain]) -> list[Finding]:
+    """A formula that fails as it stands is judged again under the "For T = 1" that leads up to it."""
+    findings = judge_statement(statement, table)
+    if table.directed or not any(finding.failed for finding in findings):
+        return findings
+    premise = premise_of(statement, premises, table)
+    if premise == Directive():
+        return findings
+    narrowed = replace(table, directive=premise.then(table.directive))
+    return [each.noting(f"for {premise}, as the text says") for each in judge_statement(statement, narrowed)]

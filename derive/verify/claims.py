@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 from sympy import Expr, Symbol, oo
 
@@ -80,20 +80,16 @@ def read_claim(left: Sum, right: Sum, table: Table, branch: int, approximate: bo
     expressions, notes = sides(reader), reader.notes
     written = set(free_symbols(*expressions))
     uses = {symbol: use for symbol, use in notes.uses.items() if symbol in written}
+    free = {symbol for symbol in written - table.given.keys() if table.notation.is_order_parameter(symbol)}
     forms = {symbol: table.form(use, {}) for symbol, use in uses.items()}
     needed = _needed(forms)
     # A parameter that these quantities lack is free to be one of the author's auxiliary variables.
     if forms and (own := {symbol for symbol in written - needed if table.may_define(symbol)}):
         return read_claim(left, right, replace(table, shadowed=table.shadowed | own), branch, approximate)
-    solved = {
-        symbol
-        for symbol in written - needed - table.given.keys()
-        if table.notation.is_order_parameter(symbol)
-    }
-    if solved:
+    if solved := free - needed:
         claim = read_claim(left, right, table.holding(solved), branch, approximate)
         return replace(
-            claim, at_solution=partial(read_claim, left, right, table.solving(solved), branch, approximate)
+            claim, at_solution=lambda: read_claim(left, right, table.solving(solved), branch, approximate)
         )
     if forms and notes.unknown:
         cause = "this starts a symbol that is no parameter or quantity of the model, and is defined nowhere"

@@ -1,12 +1,14 @@
 """Remarks beside a formula that say when it holds: "for K = 2", "(T → 0)", "K ≫ 1", or η(K = 3)."""
 
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import reduce
 from math import inf
 
 from sympy import oo
 
 from derive.verify.directives import Directive
-from derive.verify.latex.syntax import Bracket, Chain, Factor
+from derive.verify.latex.syntax import Bracket, Chain, Factor, factors_in
 from derive.verify.latex.tokens import Unreadable
 from derive.verify.meaning import Reader
 from derive.verify.names import head_of, name_of
@@ -45,6 +47,33 @@ def arguments_of(statement: Chain, table: Table) -> Directive:
     """The conditions among the arguments of the symbol on the left."""
     head = head_of(statement.members[0])
     return (head and head[1] and _all_of(head[1], table)) or Directive()
+
+
+def premise_of(statement: Chain, remarks: Iterable[Chain], table: Table) -> Directive:
+    """What the words before a display say, but for values of parameters that it still writes."""
+    found = reduce(together, filter(None, (condition_in(remark, table) for remark in remarks)), Directive())
+    names = (name_of(factor, 0) for member in statement.members for factor in factors_in(member))
+    written = {str(table.notation.parameter(name)) for name in names if name}
+    return replace(found, assignments={k: v for k, v in found.assignments.items() if k not in written})
+
+
+def with_conditions(statements: list[Chain], table: Table) -> Iterator[tuple[Chain, Directive]]:
+    """Conditions hold for the statements since the last conditions, or for all if they stand first."""
+    leading = Directive()
+    groups: list[tuple[list[Chain], Directive]] = []
+    for statement in statements:
+        condition = condition_in(statement, table)
+        if condition and not groups:
+            leading = together(leading, condition)
+        elif condition:
+            groups[-1] = groups[-1][0], together(groups[-1][1], condition)
+        elif groups and groups[-1][1] == Directive():
+            groups[-1][0].append(statement)
+        else:
+            groups.append(([statement], Directive()))
+    for members, condition in groups:
+        for statement in members:
+            yield statement, reduce(together, (leading, condition, arguments_of(statement, table)))
 
 
 def together(first: Directive, second: Directive) -> Directive:

@@ -23,6 +23,11 @@ class Directive:
     model: str | None = None
     skip: bool = False
 
+    def __str__(self) -> str:
+        values = [f"{name}={value}" for name, value in self.assignments.items()]
+        limits = [f"{name} -> {point}" for name, point in self.limits.items()]
+        return ", ".join([*values, *limits, *self.assumptions])
+
     def then(self, later: "Directive") -> "Directive":
         """Both together. The later one wins, and its limits replace all earlier ones."""
         return Directive(

@@ -7,7 +7,7 @@ from math import isinf
 from typing import Any
 
 from mpmath import mp, mpf
-from sympy import Expr, Symbol
+from sympy import Abs, Expr, Heaviside, Max, Min, Piecewise, Symbol, sign
 
 from derive.core.algebra import is_zero, tidy
 from derive.core.calculus import free_symbols, nodes
@@ -19,7 +19,7 @@ from derive.numeric.precise import evaluator, to_point
 from derive.numeric.values import Value, require_conditions, value_at
 from derive.render.auxiliary import size
 from derive.verify.claims import Claim
-from derive.verify.points import SCALES, Screen, Values, candidates, counterexample
+from derive.verify.points import FAR_SCALES, SCALES, Screen, Values, candidates, counterexample
 from derive.verify.slips import Witness, find_slips
 from derive.verify.verdicts import Counterexample, Finding
 
@@ -30,6 +30,7 @@ ROUGH_DIGITS = 8
 MAX_FAILURES = 6
 #: Derived formulas larger than this are not shown.
 MAX_SHOWN = 3000
+_KINKS = (Abs, Heaviside, Max, Min, Piecewise, sign)
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ class Comparison:
             if self.digits < DIGITS and not self.has_few_digits:
                 trials[0] = self._trial(trials[0].values, DIGITS)
         if failed := [trial for trial in trials if not trial.holds]:
-            reason = "the two sides differ" + " at some points only" * (len(failed) < len(trials) and trials[0].holds)
+            reason = "the two sides differ" + " at some points only, which --assume can leave out" * (len(failed) < len(trials) and trials[0].holds)
             return Finding("refuted", reason, counterexample=failed[0].counterexample()), trials
         return Finding("confirmed", "to the digits given" if self.rounded else f"to {DIGITS} digits"), trials
 
@@ -101,7 +102,8 @@ class Comparison:
     def trials(self) -> list[Trial]:
         """One at each size of point."""
         parameters = self.claim.parameters
-        scales = enumerate(SCALES if parameters else SCALES[:1])
+        has_kinks = self.digits == DIGITS and any(isinstance(node, _KINKS) for node in nodes(*self.sides))
+        scales = enumerate(SCALES + FAR_SCALES * has_kinks if parameters else SCALES[:1])
         found = (self._first(candidates(parameters, self.claim.setting, scale, seed)) for seed, scale in scales)
         trials = []
         for trial in filter(None, found):

@@ -55,7 +55,7 @@ def apply(reader: "Reader", function: Factor, rest: list[Factor], scope: Scope) 
     if function.primes or (function.sub and name != "log"):
         raise NotScalar(token, "an extremum or a derivative")
     if not rest:
-        raise Unreadable(token, "its argument is missing")
+        raise NotScalar(token, "a function without its argument")
     if [source(sup) for sup in function.sups] == ["-1"] and f"a{name}" in FUNCTIONS:
         name, function = f"a{name}", replace(function, sups=())
     call = take_arguments(rest, takes_any=True)
@@ -152,15 +152,22 @@ def with_arguments(reader: "Reader", use: Use, name: Name, call: Bracket | None,
     ):
         if named := parameter_in(item, bare=False):
             reader.notes.seen.add(named)
-        elif not item.relations:
-            aside = replace(reader, notes=Notes(), marker=None, rounded_digits=inf)
-            value = aside.item(item, scope)
-            if parameter and not aside.notes.unknown:
-                quantities = {symbol: Symbol(each.quantity) for symbol, each in aside.notes.uses.items()}
+            continue
+        if item.relations:
+            parameter = parameter_in(Chain(item.members[:1], ()), bare=False)
+            if item.relations[0].text != "=":
+                if parameter is None or parameter.name not in table.directive.limits:
+                    raise Unreadable(item.relations[0], "only the left side may have a limit as its argument")
+                continue
+        aside = replace(reader, notes=Notes(), marker=None, rounded_digits=inf)
+        value = aside.sum(item.members[-1], scope)
+        if parameter and not aside.notes.unknown:
+            quantities = {symbol: Symbol(each.quantity) for symbol, each in aside.notes.uses.items()}
+            if table.given.get(parameter) != value:
                 arguments.append((parameter, substitute(value, quantities)))
-            elif value.is_number and value not in [*table.given.values(), *table.notation.defaults.values()]:
-                cause = "name the parameter that has this value, as in `% derive: kappa=0`"
-                raise Unreadable(item.members[0].token, cause)
+        elif value.is_number and value not in [*table.given.values(), *table.notation.defaults.values()]:
+            cause = "name the parameter that has this value, as in `% derive: kappa=0`"
+            raise Unreadable(item.members[0].token, cause)
     return Use(use.quantity, tuple(arguments))
 
 

@@ -26,7 +26,7 @@ from derive.verify.latex.syntax import (
 from derive.verify.latex.tokens import MAX_NESTING, Token, Unreadable
 from derive.verify.latex.vocabulary import OPENING
 from derive.verify.names import Name, is_argument_list, is_decoration, name_of, superscripts
-from derive.verify.scope import Notes, NotScalar, OverExamples, Scope
+from derive.verify.scope import Notes, NotScalar, Defining, Scope
 from derive.verify.table import Entry, Table, Use
 
 #: After "=", 0.5 and 0.25 are exact, and 0.833 is rounded.
@@ -139,7 +139,7 @@ class Reader:
                 return self.number(token, scope)
             case Fraction(token, above, below):
                 if above.token.text in ("d", r"\partial") and below.token.text == above.token.text:
-                    raise NotScalar(token, "a derivative")
+                    raise Defining(token, "a derivative")
                 top, bottom = (self.sum(part, scope, in_fraction=True) for part in (above, below))
                 return top * self.power(bottom, S.NegativeOne, token)
             case Root(token, index, radicand):
@@ -287,9 +287,9 @@ class Reader:
 
     def unknown(self, name: Name, token: Token, rest: list[Factor], scope: Scope) -> Expr:
         if name.derivative or name.stem in ("partial", "nabla"):
-            raise NotScalar(token, "a derivative")
+            raise Defining(token, "a derivative")
         if name.marks & _NO_SCALARS:
-            raise OverExamples(token, "a vector, a matrix or an expectation")
+            raise Defining(token, "a vector, a matrix or an expectation")
         self.notes.unknown.setdefault(name.symbol, token)
         if rest and isinstance(bracket := rest[0].base, Bracket) and is_argument_list(bracket):
             self.notes.has_calls = True

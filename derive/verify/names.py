@@ -38,12 +38,16 @@ class Name:
         return Symbol("_".join(part for part in parts if part))
 
     def spellings(self) -> Iterator["Name"]:
-        r"""Itself, then what it commonly stands for: \varrho for \rho, \eta_w for \eta, m_0 for m_o."""
+        r"""Itself, then what it commonly stands for: \varrho for \rho, \eta_w for \eta, \dot R for dR/dα."""
         for stem in dict.fromkeys([self.stem, self.stem.removeprefix("var")]):
             name = replace(self, stem=stem)
             yield name
             if stem == "eta" and self.below == ("w",):
                 yield replace(name, below=())
+            if "dot" in self.marks or self.derivative in (Name("t"), Name("tau")):
+                yield replace(name, marks=self.marks - {"dot"}, derivative=Name("alpha"))
+            if stem == "epsilon" and "gen" in self.marks:
+                yield replace(name, marks=self.marks - {"gen"}, below=("g",))
             if self.below == ("0",):
                 yield replace(name, below=("o",))
             if self.above and all(part.isalpha() for part in self.above):
@@ -103,6 +107,11 @@ def head_of(side: Sum) -> tuple[Factor, Bracket | None] | None:
         ):
             return symbol, arguments
     return None
+
+
+def head_name(side: Sum) -> Name | None:
+    head = head_of(side)
+    return name_of(head[0]) if head else None
 
 
 def is_argument_list(bracket: Bracket) -> bool:

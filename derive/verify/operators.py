@@ -29,14 +29,14 @@ from derive.verify.latex.syntax import (
 )
 from derive.verify.latex.tokens import Unreadable, source
 from derive.verify.names import Name, name_of
-from derive.verify.scope import NotScalar, OverExamples, Scope
+from derive.verify.scope import NotScalar, Defining, Scope
 
 if TYPE_CHECKING:
     from derive.verify.meaning import Reader
 
 MAX_TERMS = 100
 #: Of an infinite sum, which is then judged as an expansion.
-FIRST_TERMS = 4
+FIRST_TERMS = 8
 
 
 def apply(reader: "Reader", operator: Factor, rest: list[Factor], scope: Scope) -> Expr:
@@ -67,7 +67,7 @@ def average(reader: "Reader", factor: Factor, scope: Scope) -> Expr:
             value = reader.item(bracket.items[0], replace(scope, marked=False))
             if not factor.sub and value.as_coeff_Mul()[1] in reader.notes.uses:
                 return value
-    raise OverExamples(factor.token, "an average")
+    raise Defining(factor.token, "an average")
 
 
 def progression(reader: "Reader", factors: Sequence[Factor], scope: Scope) -> Expr | None:
@@ -182,7 +182,8 @@ def _series(reader: "Reader", operator: Factor, body: list[Factor], scope: Scope
     lasts = [reader.script(top, plain) for top in tops]
     is_sum = operator.token.text == r"\sum"
     if lasts == [oo] and is_sum:
-        lasts, reader.notes.truncated = [first + FIRST_TERMS - 1], True
+        lasts = [first + FIRST_TERMS - 1]
+        reader.notes.truncated = reader.notes.endless = True
     if (
         len(indices) == len(lasts) == 1
         and first.is_Integer

@@ -20,6 +20,8 @@ Values = dict[Symbol, Expr]
 
 #: The size of each point. A formula may hold in one regime only, so two of them lie far out.
 SCALES = (S.One, S.One, S(7), Rational(1, 7))
+#: A formula with a step, a modulus or an extremum may turn wrong anywhere, so it is tried at these too.
+FAR_SCALES = tuple(S(10) ** power for power in (-4, -3, -2, -1, 1, 2, 2, 3, 3, 4))
 ATTEMPTS = 60
 
 
@@ -42,7 +44,7 @@ def _sample(domain: Domain, scale: Expr, random: Random) -> Expr:
     """A short decimal, so that a counterexample is easy to type."""
     value = domain.sample(random)
     if domain.integer:
-        return value
+        return value * scale + 1 if scale > max(SCALES) and value * scale + 1 in domain else value
     if domain.lower == -oo and domain.upper == oo:
         # Overlaps and correlations are real, and most likely physical when small.
         value *= min(scale, 3) / 3

@@ -18,8 +18,8 @@ class NotScalar(Unreadable):
         super().__init__(token, f"{what} cannot be evaluated")
 
 
-class OverExamples(NotScalar):
-    """An average or a vector. A quantity that equals one is being defined, not computed."""
+class Defining(NotScalar):
+    """An average, a derivative or a vector. A quantity that equals one is being defined, not computed."""
 
 
 @dataclass(frozen=True)
@@ -57,4 +57,6 @@ class Notes:
     #: The definitions that were taken for symbols which have several.
     choices: list[Definition] = field(default_factory=list)
     truncated: bool = False
+    #: Whether it holds an infinite sum, of which only the first terms were read.
+    endless: bool = False
     has_branches: bool = False

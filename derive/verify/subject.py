@@ -69,6 +69,12 @@ class Notation:
     def candidates(self, name: Name) -> list[str]:
         return _under(name, self._written) + _under(name, self._shortened)
 
+    def rivals(self, name: Name, taken: str) -> list[str]:
+        """The other quantities that an author might write so. Q* will do for Q_0*."""
+        found = self.candidates(name) + self.candidates(replace(name, below=name.below or ("0",)))
+        found += self.candidates(replace(name, above=name.above or ("0",)))
+        return [each for each in dict.fromkeys(found) if each != taken]
+
     def quantity(self, name: Name, groups: Sequence[str]) -> str | None:
         """The first quantity of that name in the first of the `groups` that has one, else the first of all."""
         candidates = self.candidates(name)

@@ -1,6 +1,7 @@
 """The symbol table of one equation: its comment's names first, then the model's, then the document's."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
@@ -11,6 +12,7 @@ from derive.core.domains import Domains
 from derive.core.errors import InputError, suggestion
 from derive.core.forms import ClosedForm, Form, Given, IndexedArray
 from derive.core.reading import read_value, spell
+from derive.numeric.assigning import parameters_of
 from derive.series.limits import Setting, read_limits
 from derive.verify.definitions import Definition, Definitions
 from derive.verify.directives import Directive
@@ -43,6 +45,8 @@ class Table:
     directive: Directive
     #: The symbols that a comment has made stand for quantities.
     bound: Mapping[Name, str] = field(default_factory=dict)
+    #: Whether a comment stands at this very equation, and so vouches that it makes a claim.
+    directed: bool = False
     #: Parameters of the model whose letters the document uses for variables of its own.
     shadowed: frozenset[Symbol] = frozenset()
 
@@ -106,12 +110,19 @@ class Table:
         """Whether it is a parameter of the model or of a comment."""
         return name in self._assigned or name in self.notation.parameters
 
-    def holding(self, symbols: Iterable[Symbol]) -> "Table":
-        held = Directive(assignments={symbol.name: symbol for symbol in symbols})
-        return replace(self, directive=self.directive.then(held))
+    def under(self, condition: Directive) -> "Table":
+        return self if condition == Directive() else replace(self, directive=self.directive.then(condition))
 
-    def solving(self, symbols: Iterable[Symbol]) -> "Table":
-        solved = {name: symbol.name for symbol in symbols if (name := name_for(symbol))}
+    def holding(self, symbols: Iterable[Symbol]) -> "Table":
+        return self.under(Directive(assignments={symbol.name: symbol for symbol in symbols}))
+
+    def solving(self, symbols: set[Symbol]) -> "Table":
+        """Those that the others depend on, as x does on α, stay parameters."""
+        needed: set[Symbol] = set()
+        for symbol in symbols:
+            with suppress(InputError):
+                needed.update(parameters_of(self.form(Use(symbol.name), {})))
+        solved = {name: symbol.name for symbol in symbols - needed if (name := name_for(symbol))}
         return replace(self, bound={**self.bound, **solved})
 
     def may_define(self, symbol: Symbol) -> bool:

@@ -1,7 +1,7 @@
 """What the verifier returns: a verdict on each equation, made of a finding on each of its claims."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, get_args
 
 from sympy import Expr
@@ -12,7 +12,7 @@ from derive.verify.latex.tokens import Token, Unreadable
 #: From the worst to the best. An equation gets the worst verdict of its claims.
 Outcome = Literal["refuted", "unreadable", "undecided", "confirmed", "proved", "unchecked"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
-FAILURES = OUTCOMES[:3]
+_FAILURES = OUTCOMES[:3]
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,13 @@ class Finding:
     def unreadable(cls, fault: Unreadable) -> "Finding":
         shown = fault.token.text[:60]
         return cls("unreadable", f"{fault.token.place}: `{shown}`: {fault.cause}", token=fault.token)
+
+    @property
+    def failed(self) -> bool:
+        return self.verdict in _FAILURES
+
+    def noting(self, remark: str) -> "Finding":
+        return replace(self, reason="; ".join(filter(None, (self.reason, remark))))
 
     def lines(self) -> list[str]:
         about = ", ".join(self.quantities)
@@ -112,7 +119,7 @@ class Verdict:
 
     @property
     def failed(self) -> bool:
-        return self.verdict in FAILURES
+        return self.worst.failed
 
     def as_json(self) -> dict[str, Any]:
         """The worst finding's details stand beside the label, and all findings under "claims"."""

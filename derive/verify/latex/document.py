@@ -32,6 +32,7 @@ _STRUCTURE = frozenset(
     ]
 )
 _NEW_SENTENCE = re.compile(r"[.?!](?![\w.,]|\s*(Here|[a-z0-9(~\\]))|^\s*(?!Here)[A-Z]|\\(sub)*section|\\chapter")
+_PREMISE = re.compile(r"(?i)(\b(for|at|as|when|if|with|and|limit|case|of|setting|taking)|[,(])[ ~]*$")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +47,8 @@ class Formula:
     sentence: int
     #: The `% derive default:` comment in force, then the comments that stand before the display.
     directives: tuple[Token, ...]
+    #: Whether an inline formula follows words such as "for" or "in the limit".
+    is_premise: bool
     document: Sequence[Token] = field(repr=False)
 
     def quote(self, token: Token) -> str:
@@ -109,32 +112,38 @@ class _Reader:
             first, last = (bisect_left(self.offsets, at) for at in (node.pos, node.pos + node.len))
             opening, closing = self.delimiters[first], self.delimiters[last - 1]
             name = getattr(node, "environmentname", "").rstrip("*")
-            self.prose(opening.serial)
+            words = self.prose(opening.serial)
             if name == _GROUP:
                 shared, self.pending = inherited + self.pending, []
                 self.visit(node.nodelist, shared, depth + 1)
                 continue
-            displayed = bool(name) or node.displaytype == "display"
+            displayed = bool(name) or node.displaytype == "display" or self.is_doubled(opening, closing)
             inner = list(_formulas(node.nodelist))
             width = len(node.delimiters[0]) if opening.text == "$" else 1
             closed = last - first >= 2 * width and closing.text == _closing(opening)
+            body = self.tokens[opening.serial + width : closing.serial + 1 - width]
             if not closed or any(getattr(each, "displaytype", "") != "inline" for each in inner):
-                self.document.faults.append(
-                    Unreadable(opening, "it is not closed before the next display or the end")
-                )
+                if not (closed and _is_one_environment(body)):
+                    cause = "it is not closed before the next display or the end"
+                    self.document.faults.append(Unreadable(opening, cause))
                 self.visit(node.nodelist, inherited, depth + 1)
                 continue
-            body = self.tokens[opening.serial + width : closing.serial + 1 - width]
             directives = (*self.default, *inherited, *self.pending)
+            is_premise = not displayed and bool(_PREMISE.search(words[-40:]))
             self.document.formulas.append(
-                Formula(opening, body, displayed, name in _ROWS, self.sentence, directives, self.tokens)
+                Formula(opening, body, displayed, name in _ROWS, self.sentence, directives, is_premise, self.tokens)
             )
             self.position = closing.serial + 1
             if displayed:
                 self.pending = []
 
-    def prose(self, end: int) -> None:
-        """Takes the comments up to `end`, and counts a sentence that ends there or with the last formula."""
+    def is_doubled(self, opening: Token, closing: Token) -> bool:
+        """After a stray $, each later $$ reads as the end of one inline formula and the start of the next."""
+        around = [*self.tokens[opening.serial - 1 : opening.serial], *self.tokens[closing.serial + 1 : closing.serial + 2]]
+        return [token.text for token in (opening, *around)] == ["$"] * 3
+
+    def prose(self, end: int) -> str:
+        """The words up to `end`. Takes their comments, and counts a sentence that has ended."""
         tokens = self.tokens[self.position : end]
         for directive in (token for token in tokens if token.is_directive):
             if is_default(directive):
@@ -146,10 +155,17 @@ class _Reader:
         words = ". " * bool(full_stop) + source(token for token in tokens if not token.is_directive)
         self.sentence += bool(_NEW_SENTENCE.search(words))
         self.position = max(self.position, end)
+        return words
 
 
 def _formulas(nodes: list[LatexNode]) -> Iterator[LatexNode]:
     return (node for node in nodes if isinstance(node, LatexEnvironmentNode | LatexMathNode))
+
+
+def _is_one_environment(body: list[Token]) -> bool:
+    """Markdown puts $$ around `align`."""
+    first, *_, last = [token for token in body if token.text != " " and not token.is_directive] * 2
+    return first.text in _STRUCTURE and last.text == _closing(first)
 
 
 def _closing(opening: Token) -> str:

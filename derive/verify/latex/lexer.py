@@ -40,7 +40,7 @@ class Letter:
 
 
 def lexemes(tokens: Sequence[Token]) -> list[Lexeme]:
-    return _paired(list(_lex(tokens, 0)))
+    return _paired(list(_with_arguments_for_bars(list(_lex(tokens, 0)))))
 
 
 def _lex(tokens: Sequence[Token], depth: int) -> Iterator[Lexeme]:
@@ -174,6 +174,18 @@ def _with_fraction_for_over(tokens: Sequence[Token]) -> Sequence[Token]:
             command = token.written(r"\frac" if token.text == r"\over" else r"\binom")
             return [command, opening, *tokens[:n], closing, opening, *tokens[n + 1 :], closing]
     return tokens
+
+
+def _with_arguments_for_bars(found: list[Lexeme]) -> Iterator[Lexeme]:
+    """f|_{K=1} is f(K=1)."""
+    rest = found[::-1]
+    while rest:
+        _, token, _ = lexeme = rest.pop()
+        is_bar = token.text in ("|", r"\rvert") and rest and rest[-1][0] == "SUB"
+        if is_bar and any(each.text in known.RELATIONS for each in rest[-1][2]):
+            yield from _lex([token.written("("), *rest.pop()[2], token.written(")")], 0)
+        else:
+            yield lexeme
 
 
 def _paired(found: list[Lexeme]) -> list[Lexeme]:

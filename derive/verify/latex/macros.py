@@ -16,15 +16,15 @@ MAX_INCLUDES = 500
 #: Commands of LaTeX and its common packages that only abbreviate or decorate.
 _PRELUDE = r"""
 \def\ensuremath#1{#1} \def\xspace{} \def\protect{} \def\relax{} \def\boxed#1{#1} \def\lefteqn#1{#1}
-\def\textcolor#1#2{#2} \def\color#1{} \def\smash#1{#1} \def\mathop#1{{#1}} \def\mathclap#1{#1}
+\def\textcolor#1#2{#2} \def\color#1{} \def\smash#1{#1} \def\mathop#1{#1} \def\mathclap#1{#1}
 \def\phantom#1{} \def\hphantom#1{} \def\vphantom#1{} \def\mathopen{} \def\mathclose{} \def\mathbin{}
 \def\mathrel{} \def\mathord{} \def\shoveleft#1{#1} \def\shoveright#1{#1} \def\cancel#1{#1}
-\def\overset#1#2{#2} \def\underset#1#2{#2} \def\stackrel#1#2{#2} \def\substack#1{#1}
+\def\overset#1#2{#2^{#1}} \def\underset#1#2{#2_{#1}} \def\stackrel{\overset} \def\substack#1{#1}
 \def\dfrac{\frac} \def\tfrac{\frac} \def\cfrac{\frac} \def\nicefrac{\frac} \def\sfrac{\frac}
 \def\iint{\int\int} \def\iiint{\int\int\int} \def\dd{\mathrm{d}} \def\differential{\mathrm{d}}
 \def\abs#1{\left|#1\right|} \def\norm#1{\left\|#1\right\|} \def\order#1{\mathcal{O}(#1)}
 \def\dv#1#2{\frac{d#1}{d#2}} \def\pdv#1#2{\frac{\partial#1}{\partial#2}} \def\expval#1{\langle#1\rangle}
-\def\xrightarrow#1{\to\lim_{#1}}
+\newcommand\xrightarrow[2][]{\to_{#1}^{#2}} \def\mathchoice#1#2#3#4{#1} \def\mathnormal#1{#1}
 \def\llangle{\langle\langle} \def\rrangle{\rangle\rangle} \def\qq#1{\quad\text{#1}\quad}
 """
 
@@ -81,6 +81,10 @@ class _Expander:
 
     def call(self, use: Token) -> None:
         macro = self.macros[use.text]
+        if any(token.text.startswith(r"\@") and token.text[2:] for token in macro.body):
+            # It works with LaTeX's internals, as a style's \@setfontsize\large does, and stays unknown.
+            del self.macros[use.text]
+            return self.stream.push([use])
         if macro.takes_star:
             self.stream.take("*")
             self.stream.optional()

@@ -6,7 +6,7 @@ _PART = re.compile(
     r"^[ \t]*(?P<fence>`{3,}|~{3,})[ \t]*(?P<language>[^\n]*)\n(?P<fenced>.*?)(?:^[ \t]*(?P=fence)|\Z)"
     r"|<!--\s*(?P<directive>derive(?:[ -]default)?\s*:[^\n]*?)\s*-->"
     r"|(?P<kept>\$\$.*?(?:\$\$|\Z)|\\\[.*?(?:\\\]|\Z)|\\begin\{(?P<name>[A-Za-z*]+)\}.*?(?:\\end\{(?P=name)\}|\Z)"
-    r"|\$[^$\n]+\$(?![0-9])|%+[ \t]*derive[^\n]*|\\.)"
+    r"|\$(?![0-9][^$\n]*\s\$)(?:[^$%\n]|(?<=\\)%)+\$(?![0-9])|%+[ \t]*derive[^\n]*|\\.)"
     r"|(?P<heading>^\#+[ ])"
     r"|<!--.*?(?:-->|\Z)|`[^`\n]+`|[$%]",
     re.DOTALL | re.MULTILINE,

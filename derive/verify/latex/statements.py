@@ -40,6 +40,8 @@ class _Fragment:
     tokens: list[Token] = field(default_factory=list)
     notes: list[tuple[str, Token]] = field(default_factory=list)
     has_relation: bool = False
+    #: What stands over or under its relations, such as K → ∞.
+    remarks: list[list[Token]] = field(default_factory=list)
 
 
 def equations_of(formula: Formula) -> list[Equation]:
@@ -50,8 +52,12 @@ def equations_of(formula: Formula) -> list[Equation]:
         labels = re.findall(r"\\label\{([^{}]*)\}", source(formula.tokens)) or [None]
         return [Equation(formula.opening, formula, label=label, fault=fault) for label in labels]
     complete = False
+    remarks: list[tuple[Equation, list[Token]]] = []
     for fragment in fragments:
         current = equations[-1]
+        if fragment.breaks == {"stop", "."} and fragment.tokens and not fragment.has_relation and complete:
+            current.statements[-1] += [fragment.tokens[0].written(r"\cdot")]
+            fragment.breaks.clear()
         if fragment.tokens and (
             not current.statements or _starts_statement(fragment, current.statements[-1], complete)
         ):
@@ -64,11 +70,14 @@ def equations_of(formula: Formula) -> list[Equation]:
         if fragment.tokens:
             current.statements[-1] += fragment.tokens
         complete |= fragment.has_relation
+        remarks += [(current, remark) for remark in fragment.remarks]
         for kind, token in fragment.notes:
             if kind == "directive":
                 current.directives.append(token)
             else:
                 setattr(current, kind, getattr(current, kind) or token.text)
+    for equation, remark in remarks:
+        equation.statements.append(remark)
     return equations
 
 
@@ -228,6 +237,7 @@ class _Cutter:
             self.stream.argument(token)
         elif outside and (text in known.CONNECTIVES or self.is_punctuation(text) or self.took_prose(token)):
             self.cut("stop")
+            self.current.breaks.add(text)  # a full stop between two factors multiplies them
         elif source(self.current.tokens[:2]) == "(" and (text in known.CONNECTIVES or self.took_prose(token)):
             pass  # the words that open a remark: (for K = 2)
         else:
@@ -259,6 +269,10 @@ class _Cutter:
             self.current.tokens.pop()
         self.current.has_relation |= text in known.RELATIONS and self.brackets <= 0 and self.braces <= 0
         self.current.tokens.append(token)
+        while text in known.RELATIONS and (mark := self.stream.take("_", "^")):
+            script = [each for each in self.stream.argument(mark) if each.text not in known.INVISIBLE]
+            if any(each.text in known.RELATIONS for each in script):
+                self.current.remarks.append([mark.written("("), *script, mark.written(")")])
 
     def cut(self, kind: str) -> None:
         """Ends the fragment. One that is only "(3.2)" after a gap is a number that the author typed."""
