@@ -11,6 +11,8 @@ from derive.core.family import Family, Quantity
 from derive.core.model_file import ModelFile
 from derive.replica.model import KEYS, Perceptron
 from derive.replica.quantities import quantities
+from derive.replica.reduced import reduced_quantities
+from derive.replica.scaling import read_scaling
 from derive.replica.solver.phases import Solver
 from derive.replica.symbols import kappa, m_i, m_o, temperature
 
@@ -26,6 +28,7 @@ class ReplicaFamily(Family):
         super().__init__(file)
         file.allow(KEYS)
         self.model = Perceptron.read(file)
+        self.scaling = read_scaling(file, self.model)
         self.domains = self.model.domains
 
     @cached_property
@@ -33,7 +36,8 @@ class ReplicaFamily(Family):
         return Solver(self.model)
 
     def quantities(self) -> Sequence[Quantity]:
-        return list(quantities(self.solver))
+        reduced = reduced_quantities(self.solver, self.scaling) if self.scaling else ()
+        return [*quantities(self.solver), *reduced]
 
     def program(self) -> "Program":
         from derive.replica.program import program

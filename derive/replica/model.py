@@ -27,7 +27,7 @@ from derive.replica.symbols import (
     y,
 )
 
-KEYS = ("weights", "cost", "ansatz", "threshold")
+KEYS = ("weights", "cost", "ansatz", "threshold", "scaling")
 ANSATZES = ("rs", "1rsb", "2rsb")
 MAX_WEIGHTS = 64
 

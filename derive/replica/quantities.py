@@ -55,7 +55,7 @@ def quantities(solver: Solver) -> Iterator[Quantity]:
     definition = "The load above which replica symmetry is locally unstable (de Almeida and Thouless)"
     yield load("alpha_AT", r"\alpha_{\mathrm{AT}}", definition, partial(_instability, solver))
     if model.threshold:
-        search = partial(_bifurcation, solver)
+        search = partial(bifurcation_search, solver)
         yield load(
             "alpha_p",
             r"\alpha_{p}",
@@ -103,22 +103,22 @@ def _having(model: Perceptron, given: Given, symbols: set[Symbol]) -> tuple[Phas
     return phases
 
 
-def _at_load(solver: Solver, observable: Observable, given: Given) -> Form:
-    model, held = solver.model, _held(solver.model, given)
-
-    def find(setting: Setting, point: Point, near: Saddle | None) -> Found:
-        return Found.of(solver.saddle(setting, near))
-
-    if held == _held_offset(model, given):
-        return Question(
-            solver, observable, Search(PHYSICAL, _phases(model, given), find, given=held), given
-        ).form()
-    rule = (
-        "The order parameters that were given are held, and the others follow from the physical saddle point."
+def at_load_search(solver: Solver, given: Given) -> Search:
+    return Search(
+        PHYSICAL,
+        _phases(solver.model, given),
+        lambda setting, point, near: Found.of(solver.saddle(setting, near)),
+        given=_held(solver.model, given),
     )
-    return Holding(
-        solver, observable, Search(rule, _having(model, given, set(held))[:1], find, given=held), given
-    ).form()
+
+
+def _at_load(solver: Solver, observable: Observable, given: Given) -> Form:
+    search = at_load_search(solver, given)
+    if search.given == _held_offset(solver.model, given):
+        return Question(solver, observable, search, given).form()
+    rule = "The order parameters that were given are held. The others follow from the physical saddle point."
+    phases = _having(solver.model, given, set(search.given))[:1]
+    return Holding(solver, observable, replace(search, rule=rule, phases=phases), given).form()
 
 
 def _inverted(solver: Solver, given: Given) -> Form:
@@ -166,7 +166,7 @@ def _capacity(solver: Solver, phase: Phase, given: Given) -> Search:
     return Search(rule, tuple(phases), find, given=_held_offset(model, given))
 
 
-def _bifurcation(solver: Solver, given: Given) -> Search:
+def bifurcation_search(solver: Solver, given: Given) -> Search:
     return Search(
         "The last equation says that the free energy is flat in the threshold to second order.",
         _phases(solver.model, given, below=False),
@@ -193,7 +193,7 @@ def _instability(solver: Solver, given: Given) -> Search:
 
 
 def _exponent(solver: Solver, given: Given) -> Form:
-    parameters = Question(solver, LOAD, _bifurcation(solver, given), given).form().parameters
+    parameters = Question(solver, LOAD, bifurcation_search(solver, given), given).form().parameters
     return Procedure(
         parameters,
         lambda point: transitions.threshold_exponent(solver, setting_at(solver.model, point, False)),

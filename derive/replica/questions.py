@@ -58,13 +58,11 @@ class Question:
     """One observable under one search. `given` is what the user assigned."""
 
     def __init__(self, solver: Solver, observable: Observable, search: Search, given: Given) -> None:
-        self.solver, self.model, self.observable, self.search, self.given = (
-            solver,
-            solver.model,
-            observable,
-            search,
-            given,
-        )
+        self.solver, self.model = solver, solver.model
+        self.observable, self.search, self.given = observable, search, given
+        condition = search.condition and search.condition[0]
+        #: All but the case that decides a regime, for the cache.
+        self.key: tuple = ("replica regime", self.model.fingerprint, observable.name, condition, search.given)
         self.offset = theta if self.model.threshold else -m_i * M
         self.offset_symbol = theta if self.model.threshold else M
         #: Whether the user holds it at zero.
@@ -101,21 +99,15 @@ class Question:
         return self.names[case]
 
     def regime(self, case: Case) -> Regime:
-        condition = self.search.condition and self.search.condition[0]
-        key = (
-            "replica regime",
-            self.model.fingerprint,
-            case,
-            self.observable.name,
-            condition,
-            self.search.given,
-        )
-        return cached(key, lambda: self._derive(case))
+        return cached((*self.key, case), lambda: self._derive(case))
+
+    def theory(self, case: Case) -> Theory:
+        return Theory(self.model, case)
 
     def _derive(self, case: Case) -> Regime:
         if (constant := self._constant(case)) is not None:
             return Regime((), (), constant)
-        theory, search = Theory(self.model, case), self.search
+        theory, search = self.theory(case), self.search
         unknowns = [symbol for symbol in theory.order_parameters if symbol not in search.given]
         equations = [theory.slope(symbol) for symbol in unknowns]
         if case.phase.at_capacity:

@@ -90,8 +90,13 @@ class Theory:
         offset = [symbol for symbol in (theta, M) if self.case.offset.has(symbol)]
         return (*self.model.order_parameters(self.phase), *jump_unknowns(self.case.stretches), *offset)
 
+    def kept(self, term: Expr) -> Expr:
+        """What the theory keeps of a term of one pattern or of the prior. The full theory keeps all."""
+        return term
+
     def over_targets(self, expression: Expr, targets: Collection[int] = TARGETS, odd: bool = False) -> Expr:
         """⟨expression⟩ over the targets ζ, or ⟨ζ·expression⟩ if `odd`."""
+        expression = self.kept(expression)
 
         def at(target: int) -> Expr:
             shifted = (kappa + target * self.case.offset) / DEVIATION
@@ -103,14 +108,15 @@ class Theory:
 
     @property
     def free_energy(self) -> Expr:
-        return alpha * self.over_targets(self.pattern.energies[-1]) + self.prior
+        return alpha * self.over_targets(self.pattern.energies[-1]) + self.kept(self.prior)
 
     def slope(self, symbol: Symbol) -> Expr:
         """∂f/∂symbol."""
         if symbol in (theta, M):
             chain = differentiate(self.case.offset, symbol) / DEVIATION
             return alpha * chain * self.over_targets(self._pattern_slope(tau), odd=True)
-        return alpha * self.over_targets(self._pattern_slope(symbol)) + differentiate(self.prior, symbol)
+        prior = self.kept(differentiate(self.prior, symbol))
+        return alpha * self.over_targets(self._pattern_slope(symbol)) + prior
 
     @property
     def threshold_curvature(self) -> Expr:
