@@ -112,4 +112,6 @@ def _carried(regime: Regime, solved: Point, moving: Symbol, target: Any) -> Poin
             solved, step = found, 1.5 * step
         elif (step := step / 3) < 0.01:
             break
-    raise NoSolution(f"the reduced equations have no solution beyond {moving} = {mp.nstr(solved[moving], 3)}.")
+    raise NoSolution(
+        f"the reduced equations have no solution beyond {moving} = {mp.nstr(solved[moving], 3)}."
+    )

@@ -36,7 +36,9 @@ def read_scaling(file: ModelFile, model: Perceptron) -> Scaling:
             hint = suggestion(key, known, "Other keys belong above the line [scaling].")
             table.fail(key, f"not one of the order parameters {', '.join(known)}. {hint}")
         base, power = table.expression(key, ["alpha"]).as_base_exp()
-        if base != alpha or not (power.is_Rational and abs(power) <= MAX_POWER and power.q <= MAX_DENOMINATOR):
+        if base != alpha or not (
+            power.is_Rational and abs(power) <= MAX_POWER and power.q <= MAX_DENOMINATOR
+        ):
             table.fail(
                 key,
                 f'expected a power of alpha, such as "1/sqrt(alpha)": at most {MAX_POWER} in size, with a '

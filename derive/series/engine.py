@@ -18,7 +18,7 @@ from derive.series.explicit import expand_closed
 from derive.series.exponents import UnknownSign
 from derive.series.implicit import Approach, expand_implicit, leading_form
 from derive.series.limits import Limit, NoExpansion, NotReal, Setting
-from derive.series.logarithmic import in_logarithm, in_variable
+from derive.series.logarithmic import in_logarithm
 
 MAX_TERMS = 200
 CONSTANT_DIGITS = 50
@@ -107,10 +107,17 @@ def _leading(
 def _expanded(
     form: ClosedForm | Implicit, limit: Limit, terms: int, setting: Setting, confirm: bool
 ) -> Expansion:
-    """A remainder that falls faster than stated shows a zero coefficient. One more term tells the order."""
     source = Approach(form, limit, setting, terms) if isinstance(form, Implicit) else form
-    if isinstance(source, Approach) and (turned := in_logarithm(source)):
-        source = turned
+    if isinstance(source, Approach) and (slow := in_logarithm(source)):
+        needed = slow.terms_needed(terms)
+        return slow.in_variable(_sharp(slow.approach, slow.approach.limit, needed, setting, confirm), terms)
+    return _sharp(source, limit, terms, setting, confirm)
+
+
+def _sharp(
+    source: ClosedForm | Approach, limit: Limit, terms: int, setting: Setting, confirm: bool
+) -> Expansion:
+    """A remainder that falls faster than stated shows a zero coefficient. One more term tells the order."""
     for spare in (0, 1):
         if isinstance(source, Approach):
             found = _along(source, terms, spare)
@@ -120,7 +127,7 @@ def _expanded(
                 found = replace(found, rates=(confirmed(generic_remainder(found, source, setting)),))
         if not (found.rates and found.order and len(found.terms) == terms and found.rates[0].is_faster):
             break
-    return found if found.limit == limit else in_variable(found, limit)
+    return found
 
 
 def _along(approach: Approach, terms: int, spare: int) -> Expansion:
