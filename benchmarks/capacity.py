@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from time import process_time
 
-from benchmarks._timing import duration, print_table, require
-
 import derive
+from benchmarks._timing import duration, print_table, require
 
 SIZES = {"spherical-rs": (400, 4000, 100_000), "spherical-1rsb": (300, 3000)}
 

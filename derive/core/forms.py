@@ -43,6 +43,8 @@ class IndexedArray:
     indices: tuple[Symbol, ...]
     expression: Expr
     kernels: tuple[Eq, ...]
+    #: The same, with the kernels written out in the entries of the state, such as Q[i, k].
+    written_out: Expr
 
 
 @dataclass(frozen=True)

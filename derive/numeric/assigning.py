@@ -36,7 +36,9 @@ def assign(form: Form, given: Given) -> Form:
         kernels = tuple(
             Eq(kernel.lhs, substitute(kernel.rhs, given), evaluate=False) for kernel in form.kernels
         )
-        return replace(form, expression=substitute(form.expression, given), kernels=kernels)
+        return IndexedArray(
+            form.indices, substitute(form.expression, given), kernels, substitute(form.written_out, given)
+        )
     old = parameters_of(form)
     values = {symbol: given[symbol] for symbol in old if given.get(symbol, symbol) != symbol}
     if not values:

@@ -34,7 +34,8 @@ def indexed_form(rule: Rule, name: str) -> IndexedArray:
         Eq(function(*range(1, len(kernel.functions) + 1)), closed_kernel(rule, kernel)[0], evaluate=False)
         for kernel, function in used.items()
     )
-    return IndexedArray(tuple(unit.index for unit in velocity.free), Add(*terms) - _decay(velocity), kernels)
+    indices = tuple(unit.index for unit in velocity.free)
+    return IndexedArray(indices, Add(*terms) - _decay(velocity), kernels, _entry(rule, velocity, split=False))
 
 
 def program(rule: Rule) -> Program:

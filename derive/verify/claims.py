@@ -18,7 +18,7 @@ from derive.verify.latex.tokens import Token, Unreadable
 from derive.verify.meaning import ROUNDED_DIGITS, Marker, Reader
 from derive.verify.scope import Notes, Scope
 from derive.verify.table import Table
-from derive.verify.units import over_means
+from derive.verify.units import domains_of_entries, over_means
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,8 @@ def read_claim(left: Sum, right: Sum, table: Table, branch: int, approximate: bo
     written = set(free_symbols(*expressions))
     uses = {symbol: use for symbol, use in notes.uses.items() if symbol in written}
     free = {symbol for symbol in written - table.given.keys() if table.notation.is_order_parameter(symbol)}
-    forms = {symbol: table.form(use, {}) for symbol, use in uses.items()}
+    written_out = notes.has_entries and not notes.has_kernels
+    forms = {symbol: table.form(use, {}, written_out) for symbol, use in uses.items()}
     needed = _needed(forms)
     # A parameter that these quantities lack is free to be one of the author's auxiliary variables.
     if forms and (own := {symbol for symbol in written - needed if table.may_define(symbol)}):
@@ -104,12 +105,12 @@ def read_claim(left: Sum, right: Sum, table: Table, branch: int, approximate: bo
     mentioned = {*written, *table.given, *notes.seen, *(limit.symbol for limit in limits)}
     defaults = {name: value for name, value in table.notation.defaults.items() if name in needed - mentioned}
     if defaults:
-        forms = {symbol: table.form(use, defaults) for symbol, use in uses.items()}
+        forms = {symbol: table.form(use, defaults, written_out) for symbol, use in uses.items()}
     keys = {symbol: (table.notation.fingerprint, use, table.given, defaults) for symbol, use in uses.items()}
     first, second = expressions
-    return Claim(
-        first, second, forms, keys, table.setting, notes, limits, defaults, reread, table.formula.quote
-    )
+    domains = table.setting.domains.extended(domains_of_entries(written | needed))
+    setting = replace(table.setting, domains=domains)
+    return Claim(first, second, forms, keys, setting, notes, limits, defaults, reread, table.formula.quote)
 
 
 def _needed(forms: Mapping[Symbol, Form]) -> set[Symbol]:

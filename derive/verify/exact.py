@@ -82,11 +82,15 @@ class Comparison:
             if self.digits < DIGITS and any(isinstance(form, Procedure) for form in self.solved.values()):
                 if self.rounded:
                     return Finding("confirmed", "to the digits given"), trials
-                raise Undecided(f"it holds to {ROUGH_DIGITS} digits, but the quantity is known in floats only")
+                raise Undecided(
+                    f"it holds to {ROUGH_DIGITS} digits, but the quantity is known in floats only"
+                )
             if self.digits < DIGITS and not self.has_few_digits:
                 trials[0] = self._trial(trials[0].values, DIGITS)
         if failed := [trial for trial in trials if not trial.holds]:
-            reason = "the two sides differ" + " at some points only, which --assume can leave out" * (len(failed) < len(trials) and trials[0].holds)
+            reason = "the two sides differ" + " at some points only, which --assume can leave out" * (
+                len(failed) < len(trials) and trials[0].holds
+            )
             return Finding("refuted", reason, counterexample=failed[0].counterexample()), trials
         return Finding("confirmed", "to the digits given" if self.rounded else f"to {DIGITS} digits"), trials
 
@@ -96,7 +100,9 @@ class Comparison:
 
     def is_proved(self) -> bool:
         with suppress(DeriveError, ZeroDivisionError):
-            return not (self.solved or self.rounded) and is_zero(self.sides[0] - self.sides[1], self.claim.setting.domains)
+            return not (self.solved or self.rounded) and is_zero(
+                self.sides[0] - self.sides[1], self.claim.setting.domains
+            )
         return False
 
     def trials(self) -> list[Trial]:
@@ -104,7 +110,9 @@ class Comparison:
         parameters = self.claim.parameters
         has_kinks = self.digits == DIGITS and any(isinstance(node, _KINKS) for node in nodes(*self.sides))
         scales = enumerate(SCALES + FAR_SCALES * has_kinks if parameters else SCALES[:1])
-        found = (self._first(candidates(parameters, self.claim.setting, scale, seed)) for seed, scale in scales)
+        found = (
+            self._first(candidates(parameters, self.claim.setting, scale, seed)) for seed, scale in scales
+        )
         trials = []
         for trial in filter(None, found):
             trials.append(trial)
@@ -155,7 +163,9 @@ class Comparison:
             own = tuple((name, values[name]) for name in parameters_of(form))
             key = (symbol, own, digits)
             if key not in self._solutions:
-                self._solutions[key] = value_at(form, dict(own), digits + 2 if digits > ROUGH_DIGITS else None)
+                self._solutions[key] = value_at(
+                    form, dict(own), digits + 2 if digits > ROUGH_DIGITS else None
+                )
             value = self._solutions[key]
             numbers[symbol] = value.number
             doubts[symbol] = abs(value.number) * mpf(10) ** -digits + 10 * (value.error or 0)
@@ -188,7 +198,9 @@ def _witness(claim: Claim, trial: Trial) -> Witness | None:
     point = trial.values | trial.numbers
     point |= zip(claim.formulas, Screen(*claim.formulas.values()).values(point), strict=True)
     tolerance = trial.tolerance + 1e-11 * (abs(trial.left) or abs(trial.right))
-    return Witness(point, tolerance) if trial.holds or abs(trial.left - trial.right) > 10 * tolerance else None
+    return (
+        Witness(point, tolerance) if trial.holds or abs(trial.left - trial.right) > 10 * tolerance else None
+    )
 
 
 def _derived(claim: Claim) -> Expr | None:

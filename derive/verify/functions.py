@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from inspect import signature
-from math import inf
 from typing import TYPE_CHECKING
 
 from sympy import Add, E, Expr, Mul, Rational, S, Symbol, log
@@ -17,7 +16,7 @@ from derive.verify.latex.lexer import Letter
 from derive.verify.latex.syntax import Bracket, Chain, Command, Factor, factors_in
 from derive.verify.latex.tokens import Token, Unreadable, source
 from derive.verify.names import INDEX_LETTERS, Name, is_argument_list, name_of
-from derive.verify.scope import Notes, NotScalar, Scope
+from derive.verify.scope import NotScalar, Scope
 from derive.verify.table import Use
 
 if TYPE_CHECKING:
@@ -159,7 +158,7 @@ def with_arguments(reader: "Reader", use: Use, name: Name, call: Bracket | None,
                 if parameter is None or parameter.name not in table.directive.limits:
                     raise Unreadable(item.relations[0], "only the left side may have a limit as its argument")
                 continue
-        aside = replace(reader, notes=Notes(), marker=None, rounded_digits=inf)
+        aside = reader.aside()
         value = aside.sum(item.members[-1], scope)
         if parameter and not aside.notes.unknown:
             quantities = {symbol: Symbol(each.quantity) for symbol, each in aside.notes.uses.items()}

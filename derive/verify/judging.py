@@ -26,11 +26,20 @@ def judge(left: Sum, right: Sum, table: Table, branch: int, approximate: bool) -
     use = table.look_up(name)
     rivals = table.notation.rivals(name, use.quantity) if isinstance(use, Use) else []
     is_number = not (finding.counterexample and finding.counterexample.claimed.strip("0."))
+    readings = [finding]
     for rival in [] if is_number else filter(lambda each: _has_formula(each, table), rivals):
         other = _judge(left, right, replace(table, bound={**table.bound, name: rival}), branch, approximate)
         if not other.failed:
             return other.noting(f"it does not hold for {finding.quantities[0]}, which is written alike")
-    return finding.noting("other quantities are written alike, and a comment can name one" * bool(rivals))
+        readings += [other] * (other.verdict == "refuted")
+    return min(readings, key=_implausibility).noting(
+        "other quantities are written alike, and a comment can name one" * bool(rivals)
+    )
+
+
+def _implausibility(refutation: Finding) -> tuple[bool, int]:
+    """The quantity that was meant is one slip away, or at least shares its variables with the formula."""
+    return not refutation.slips, len(refutation.counterexample.point) if refutation.counterexample else 0
 
 
 def _has_formula(quantity: str, table: Table) -> bool:

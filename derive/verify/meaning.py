@@ -1,9 +1,11 @@
 """From syntax to SymPy, through the symbol table."""
 
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from math import inf
 
-from sympy import Add, E, Expr, Function, Mul, Rational, S, Symbol, factorial, nan, oo, pi, zoo
+from sympy import Add, E, Expr, Function, Indexed, Mul, Rational, S, Symbol, factorial, nan, oo, pi, zoo
 
 from derive.core.calculus import free_symbols, substitute
 from derive.core.reading import FUNCTIONS, MAX_DIGITS, MAX_EXPONENT
@@ -26,7 +28,7 @@ from derive.verify.latex.syntax import (
 from derive.verify.latex.tokens import MAX_NESTING, Token, Unreadable
 from derive.verify.latex.vocabulary import OPENING
 from derive.verify.names import Name, is_argument_list, is_decoration, name_of, superscripts
-from derive.verify.scope import Notes, NotScalar, Defining, Scope
+from derive.verify.scope import Defining, Notes, NotScalar, Scope
 from derive.verify.table import Entry, Table, Use
 
 #: After "=", 0.5 and 0.25 are exact, and 0.833 is rounded.
@@ -52,7 +54,12 @@ class Reader:
     marker: Marker | None = None
     notes: Notes = field(default_factory=Notes)
     _defined: dict[tuple[Definition, Scope], Expr] = field(default_factory=dict, init=False)
-    _factors: int = 0
+    #: Counts the factors read, those read aside included.
+    _factors: Iterator[int] = field(default_factory=itertools.count)
+
+    def aside(self) -> "Reader":
+        """One that leaves no trace in the notes, and takes decimals as they stand."""
+        return replace(self, notes=Notes(), marker=None, rounded_digits=inf)
 
     def mark(self, token: Token, kind: str, value: Expr, scope: Scope) -> Expr:
         if not self.marker or not scope.marked or (scope.in_exponent and kind == "symbol"):
@@ -118,8 +125,7 @@ class Reader:
     def take(self, rest: list[Factor], scope: Scope) -> Expr:
         """Removes the first factor and all that it acts on from `rest`, and returns their value."""
         factor = rest.pop(0)
-        self._factors += 1
-        if self._factors > MAX_FACTORS:
+        if next(self._factors) > MAX_FACTORS:
             raise Unreadable(
                 factor.token,
                 f"with its definitions, the formula is past the limit of {MAX_FACTORS:,} factors",
@@ -201,7 +207,11 @@ class Reader:
 
     def symbol(self, factor: Factor, rest: list[Factor], scope: Scope) -> Expr:
         """A superscript is part of the name if the table knows the name with it, and else a power."""
-        if factor.sups and self.name(factor, scope, 0, None) == Name("e") and not self.table.is_assigned(Name("e")):
+        if (
+            factor.sups
+            and self.name(factor, scope, 0, None) == Name("e")
+            and not self.table.is_assigned(Name("e"))
+        ):
             return self.scripted(E, factor, scope)
         for count in superscripts(factor):
             names = dict.fromkeys(self.name(factor, scope, count, branch) for branch in (None, self.branch))
@@ -243,6 +253,9 @@ class Reader:
         return _CONSTANTS.get(name) if entry is None else entry
 
     def entry(self, entry: Entry, name: Name, token: Token, rest: list[Factor], scope: Scope) -> Expr:
+        if isinstance(entry, Indexed):
+            self.notes.has_entries = True
+            return entry
         if isinstance(entry, Expr):
             uses = {symbol: use for symbol in free_symbols(entry) if (use := self.table.use_of(symbol))}
             self.notes.uses |= {use.symbol: use for use in uses.values()}
@@ -255,8 +268,10 @@ class Reader:
         arguments = call.base if call and isinstance(call.base, Bracket) else None
         if isinstance(entry, Use) and arguments and (units := functions.unit_labels(arguments)):
             value = Function(entry.quantity.rpartition(".")[2])(*units)
+            self.notes.has_kernels = True
         elif isinstance(entry, Use):
             use = functions.with_arguments(self, entry, name, arguments, scope)
+            use = replace(use, indices=name.below) if name.has_index_letters else use
             self.notes.uses[value := use.symbol] = use
             self.notes.names_quantity |= not scope.within
         elif call and not takes_any:

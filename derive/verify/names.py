@@ -37,6 +37,10 @@ class Name:
         parts = [self.stem, "".join(self.below), "".join(self.above), *sorted(self.marks)]
         return Symbol("_".join(part for part in parts if part))
 
+    @property
+    def has_index_letters(self) -> bool:
+        return bool(self.below) and set(self.below) <= INDEX_LETTERS
+
     def spellings(self) -> Iterator["Name"]:
         r"""Itself, then what it commonly stands for: \varrho for \rho, \eta_w for \eta, \dot R for dR/dα."""
         for stem in dict.fromkeys([self.stem, self.stem.removeprefix("var")]):

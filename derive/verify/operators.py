@@ -8,7 +8,7 @@ from functools import partial
 from itertools import cycle, groupby, takewhile
 from typing import TYPE_CHECKING
 
-from sympy import Add, Expr, Heaviside, Mul, S, Symbol, exp, oo
+from sympy import Add, Expr, Heaviside, Indexed, Mul, S, Symbol, exp, oo
 from sympy import Sum as SymbolicSum
 from sympy.core.function import AppliedUndef
 
@@ -29,7 +29,8 @@ from derive.verify.latex.syntax import (
 )
 from derive.verify.latex.tokens import Unreadable, source
 from derive.verify.names import Name, name_of
-from derive.verify.scope import NotScalar, Defining, Scope
+from derive.verify.scope import Defining, NotScalar, Scope
+from derive.verify.units import usual_range
 
 if TYPE_CHECKING:
     from derive.verify.meaning import Reader
@@ -170,40 +171,49 @@ def _without_differentials(factors: list[Factor]) -> tuple[list[Factor], list[tu
 
 
 def _series(reader: "Reader", operator: Factor, body: list[Factor], scope: Scope) -> Expr:
-    """Between numbers it is written out. Σ_{k,n=1}^{K,M} over hidden units stays a sum."""
+    """Between numbers it is written out. Σ_{k,n=1}^{K,M} or Σ_{kn} over hidden units stays a sum."""
     refusal = NotScalar(operator.token, "a sum or a product over such a range")
-    indices, plain = _indices(operator), replace(scope, marked=False)
-    if not indices or not operator.sups:
+    indices, is_sum = _indices(operator), operator.token.text == r"\sum"
+    if not indices or bool(operator.sups) != ("=" in source(operator.sub)):
         raise refusal
-    first = reader.script(operator.sub[[token.text for token in operator.sub].index("=") + 1 :], plain)
-    tops = [
-        tuple(part) for comma, part in groupby(operator.sups[0], lambda token: token.text == ",") if not comma
-    ]
-    lasts = [reader.script(top, plain) for top in tops]
-    is_sum = operator.token.text == r"\sum"
+    first, lasts = _range(reader, operator, replace(scope, marked=False))
     if lasts == [oo] and is_sum:
         lasts = [first + FIRST_TERMS - 1]
         reader.notes.truncated = reader.notes.endless = True
-    if (
-        len(indices) == len(lasts) == 1
-        and first.is_Integer
-        and lasts[0].is_Integer
-        and lasts[0] - first < MAX_TERMS
-    ):
-        scopes = (
-            replace(scope.binding({Name(indices[0]): S(n)}), indices=(*scope.indices, (indices[0], str(n))))
-            for n in range(first, lasts[0] + 1)
-        )
-        return (Add if is_sum else Mul)(*(reader.product(body, each) for each in scopes))
-    summand = reader.product(body, scope.binding({Name(index): Symbol(index) for index in indices}))
-    if not is_sum or not summand.has(AppliedUndef) or len(lasts) not in (1, len(indices)):
+    inner = scope.binding({Name(index): Symbol(index) for index in indices})
+    if is_sum and len(lasts) in (1, len(indices)) and _is_over_units(reader, body, inner):
+        limits = ((Symbol(index), first, last) for index, last in zip(indices, cycle(lasts)))
+        return SymbolicSum(reader.product(body, inner), *limits)
+    if indices[1:] or not (first.is_Integer and lasts[0].is_Integer and lasts[0] - first < MAX_TERMS):
         raise refusal
-    return SymbolicSum(summand, *((Symbol(index), first, last) for index, last in zip(indices, cycle(lasts))))
+    scopes = (
+        replace(scope.binding({Name(indices[0]): S(n)}), indices=(*scope.indices, (indices[0], str(n))))
+        for n in range(first, lasts[0] + 1)
+    )
+    return (Add if is_sum else Mul)(*(reader.product(body, each) for each in scopes))
+
+
+def _is_over_units(reader: "Reader", body: list[Factor], scope: Scope) -> bool:
+    with suppress(NotScalar):
+        return bool(reader.aside().product(body, scope).has(AppliedUndef, Indexed))
+    return False
+
+
+def _range(reader: "Reader", operator: Factor, scope: Scope) -> tuple[Expr, list[Expr]]:
+    """The first value of the indices, and the last of each."""
+    if not operator.sups:
+        counts = map(usual_range, _indices(operator))
+        return S.One, [reader.table.values.get(count, count) for count in counts]
+    first = operator.sub[[token.text for token in operator.sub].index("=") + 1 :]
+    parts = groupby(operator.sups[0], lambda token: token.text == ",")
+    return reader.script(first, scope), [
+        reader.script(tuple(part), scope) for comma, part in parts if not comma
+    ]
 
 
 def _indices(operator: Factor) -> list[str]:
-    found = re.fullmatch(r"([a-z](?:,[a-z])*)=[^,=]+", source(operator.sub))
-    return found[1].split(",") if found and operator.token.text in (r"\sum", r"\prod") else []
+    found = re.fullmatch(r"([a-z](?:,?[a-z])*)(=[^,=]+)?", source(operator.sub))
+    return list(found[1].replace(",", "")) if found and operator.token.text in (r"\sum", r"\prod") else []
 
 
 def with_whole_summands(terms: Sequence[Term]) -> Iterator[Term]:

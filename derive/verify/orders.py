@@ -113,7 +113,9 @@ class Reach:
         orders = scale.written_orders(right, leading_if_varying) if right != 0 else set()
         last = {leading_if_varying(remainder_of(claim))} if zeros else orders or {S.One}
         first = scale.largest_first(orders | last)[0]
-        return cls(left, right, orders, first, scale.largest_first(last)[-1], all(claim.notes.orders.values()))
+        return cls(
+            left, right, orders, first, scale.largest_first(last)[-1], all(claim.notes.orders.values())
+        )
 
     def __str__(self) -> str:
         return (

@@ -56,6 +56,9 @@ class Notes:
     names_quantity: bool = False
     #: The definitions that were taken for symbols which have several.
     choices: list[Definition] = field(default_factory=list)
+    #: Whether it holds such as Q_ik, and such as I_3(i, n, k).
+    has_entries: bool = False
+    has_kernels: bool = False
     truncated: bool = False
     #: Whether it holds an infinite sum, of which only the first terms were read.
     endless: bool = False

@@ -105,9 +105,7 @@ def _test(residual: Expr, marks: dict[_Mark, Symbol], witness: Witness) -> Calla
     def number(value: Expr) -> Any:
         if value not in numbers:
             symbols = free_symbols(value)
-            numbers[value] = compile_function(symbols, [value], "mpmath")(
-                *(point[s] for s in symbols)
-            )[0]
+            numbers[value] = compile_function(symbols, [value], "mpmath")(*(point[s] for s in symbols))[0]
         return numbers[value]
 
     symbols = free_symbols(residual, *marks.values())

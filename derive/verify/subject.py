@@ -3,14 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Protocol
 
-from sympy import Expr, Symbol
+from sympy import Expr, Indexed, IndexedBase, Symbol
 
+from derive.core.calculus import nodes
 from derive.core.domains import Domains
 from derive.core.errors import InputError, suggestion
 from derive.core.family import Family, Quantity
-from derive.core.forms import Form, Given
+from derive.core.forms import Form, Given, IndexedArray
 from derive.verify.names import Name, name_for, name_in
 
 
@@ -47,7 +49,7 @@ class Notation:
         self._shortened: dict[Name, list[str]] = defaultdict(list)
         for quantity in self.quantities.values():
             if name := name_in(quantity.latex):
-                self._written[name].append(quantity.name)
+                self._written[_any_indices(name)].append(quantity.name)
                 if name.below and "".join(name.above).isalpha():
                     self._shortened[replace(name, above=())].append(quantity.name)
 
@@ -66,6 +68,20 @@ class Notation:
         """It is solved for, unless it is given."""
         return symbol.name in self.quantities and symbol in self.parameters.values()
 
+    def entry(self, name: Name) -> Indexed | None:
+        """Q_{ik}, if the model has such an array."""
+        base = self.parameter(replace(name, below=())) if name.has_index_letters else None
+        if base is None or (base, len(name.below)) not in self._arrays:
+            return None
+        return IndexedBase(base)[tuple(map(Symbol, name.below))]
+
+    @cached_property
+    def _arrays(self) -> set[tuple[Symbol, int]]:
+        names = [name for name, quantity in self.quantities.items() if quantity.headline]
+        forms = (self.model.form(name, {}) for name in names) if self.model else ()
+        parts = nodes(*(form.written_out for form in forms if isinstance(form, IndexedArray)))
+        return {(part.base.label, part.rank) for part in parts if isinstance(part, Indexed)}
+
     def candidates(self, name: Name) -> list[str]:
         return _under(name, self._written) + _under(name, self._shortened)
 
@@ -83,4 +99,11 @@ class Notation:
 
 
 def _under(name: Name, index: Mapping[Name, list[str]]) -> list[str]:
-    return [full for spelling in name.spellings() for full in index.get(spelling, ())]
+    return [full for spelling in name.spellings() for full in index.get(_any_indices(spelling), ())]
+
+
+def _any_indices(name: Name) -> Name:
+    """dQ_ik/dα is dQ_ij/dα."""
+    return (
+        replace(name, below=("i",) * len(name.below)) if name.derivative and name.has_index_letters else name
+    )

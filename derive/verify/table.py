@@ -28,10 +28,13 @@ class Use:
 
     quantity: str
     arguments: tuple[tuple[Symbol, Expr], ...] = ()
+    #: The author's letters for the indices of an array.
+    indices: tuple[str, ...] = ()
 
     @property
     def symbol(self) -> Symbol:
-        return Symbol(f"{self.quantity}({', '.join(f'{name}={value}' for name, value in self.arguments)})")
+        parts = (*self.indices, *(f"{name}={value}" for name, value in self.arguments))
+        return Symbol(f"{self.quantity}({', '.join(parts)})")
 
 
 Entry: TypeAlias = Expr | Use | tuple[Definition, dict[str, str]]
@@ -104,7 +107,7 @@ class Table:
                 return self.values.get(symbol, symbol)
         if quantity := self.notation.quantity(name, self.groups):
             return Use(quantity)
-        return self.definitions.find(name, self.formula)
+        return self.notation.entry(name) or self.definitions.find(name, self.formula)
 
     def is_assigned(self, name: Name) -> bool:
         """Whether it is a parameter of the model or of a comment."""
@@ -139,8 +142,11 @@ class Table:
         )
         return Use(symbol.name) if is_quantity or "." in symbol.name else None
 
-    def form(self, use: Use, defaults: Given) -> Form:
+    def form(self, use: Use, defaults: Given, written_out: bool = False) -> Form:
         if self.notation.model is None:
             raise InputError(f"{use.quantity} needs a model. Add --model.")
         form = self.notation.model.form(use.quantity, {**defaults, **self.given, **dict(use.arguments)})
-        return ClosedForm(over_means(form.expression)) if isinstance(form, IndexedArray) else form
+        if not isinstance(form, IndexedArray):
+            return form
+        labels = dict(zip(form.indices, use.indices, strict=False))
+        return ClosedForm(over_means(form.written_out if written_out else form.expression, free=labels))

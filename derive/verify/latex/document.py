@@ -31,7 +31,9 @@ _STRUCTURE = frozenset(
         for star in ("", "*")
     ]
 )
-_NEW_SENTENCE = re.compile(r"[.?!](?![\w.,]|\s*(Here|[a-z0-9(~\\]))|^\s*(?!Here)[A-Z]|\\(sub)*section|\\chapter")
+_NEW_SENTENCE = re.compile(
+    r"[.?!](?![\w.,]|\s*(Here|[a-z0-9(~\\]))|^\s*(?!Here)[A-Z]|\\(sub)*section|\\chapter"
+)
 _PREMISE = re.compile(r"(?i)(\b(for|at|as|when|if|with|and|limit|case|of|setting|taking)|[,(])[ ~]*$")
 
 
@@ -131,7 +133,16 @@ class _Reader:
             directives = (*self.default, *inherited, *self.pending)
             is_premise = not displayed and bool(_PREMISE.search(words[-40:]))
             self.document.formulas.append(
-                Formula(opening, body, displayed, name in _ROWS, self.sentence, directives, is_premise, self.tokens)
+                Formula(
+                    opening,
+                    body,
+                    displayed,
+                    name in _ROWS,
+                    self.sentence,
+                    directives,
+                    is_premise,
+                    self.tokens,
+                )
             )
             self.position = closing.serial + 1
             if displayed:
@@ -139,7 +150,10 @@ class _Reader:
 
     def is_doubled(self, opening: Token, closing: Token) -> bool:
         """After a stray $, each later $$ reads as the end of one inline formula and the start of the next."""
-        around = [*self.tokens[opening.serial - 1 : opening.serial], *self.tokens[closing.serial + 1 : closing.serial + 2]]
+        around = [
+            *self.tokens[opening.serial - 1 : opening.serial],
+            *self.tokens[closing.serial + 1 : closing.serial + 2],
+        ]
         return [token.text for token in (opening, *around)] == ["$"] * 3
 
     def prose(self, end: int) -> str:

@@ -33,7 +33,16 @@ SYNONYMS = {
     **dict.fromkeys(_commands("ldots cdots dotsb dotsc dotsm hdots textellipsis"), r"\dots"),
     **dict.fromkeys(_commands("coloneqq coloneq eqqcolon triangleq doteq equiv"), "="),
     **dict.fromkeys(_commands("simeq cong approxeq thickapprox"), r"\approx"),
-    **{"−": "-", "–": "-", "×": r"\times", "·": r"\cdot", "⋅": r"\cdot", "′": "'", "→": r"\to", "√": r"\sqrt"},
+    **{
+        "−": "-",
+        "–": "-",
+        "×": r"\times",
+        "·": r"\cdot",
+        "⋅": r"\cdot",
+        "′": "'",
+        "→": r"\to",
+        "√": r"\sqrt",
+    },
 }
 
 LETTERS = _commands(" ".join(GREEK)) | _commands(
