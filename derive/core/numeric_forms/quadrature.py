@@ -124,7 +124,7 @@ def _panels(
     for limit in (np.minimum(reach, FARTHEST), np.full_like(reach, FARTHEST)):
         total, scale, rim = adaptive(integrand, parameters, np.clip(edges, -limit, limit), tolerance)
         if not np.any(rim > tolerance * scale + 1e-300):
-            return total
+            return np.where(np.isinf(rim), np.nan, total)  # the integrand overflowed
     raise ArithmeticError("a Gaussian integral does not converge within the range of float64.")
 
 
