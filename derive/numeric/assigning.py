@@ -1,6 +1,6 @@
 """Applying assignments to a form, those that name another quantity included."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache, partial
 from itertools import product
@@ -22,6 +22,24 @@ from derive.core.forms import (
 )
 from derive.numeric.precise import evaluator, polish
 from derive.numeric.values import require_conditions
+
+
+class _Regimes(Mapping[str, Callable[[], Regime]]):
+    """Regimes made from those of other forms. It is a view, for `locate` may add a regime to them."""
+
+    def __init__(self, names: Callable[[], Iterable[str]], derive: Callable[[str], Regime]) -> None:
+        self._names, self._derive = names, cache(derive)
+
+    def __getitem__(self, name: str) -> Callable[[], Regime]:
+        if name not in self._names():
+            raise KeyError(name)
+        return partial(self._derive, name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names())
+
+    def __len__(self) -> int:
+        return len(list(self._names()))
 
 
 def parameters_of(form: Form) -> tuple[Symbol, ...]:
@@ -55,7 +73,7 @@ def assign(form: Form, given: Given) -> Form:
         return Procedure(free_symbols(*expressions), lambda point: form.compute(original(point)))
     return Implicit(
         free_symbols(*expressions),
-        {name: cache(partial(_assigned, regime, values)) for name, regime in form.regimes.items()},
+        _Regimes(lambda: form.regimes, lambda name: _assigned(form.regimes[name], values)),
         lambda point, near: form.locate(original(point), near),
         form.rule,
     )
@@ -127,6 +145,8 @@ def _joined(outer: Implicit, symbol: Symbol, inner: Implicit, parameters: tuple[
         unknowns = {private(unknown): number for unknown, number in first.unknowns.items()}
         return Solution(f"{second.regime}; {first.regime}", unknowns | dict(second.unknowns))
 
-    names = product(outer.regimes, inner.regimes)
-    regimes = {"; ".join(pair): cache(partial(regime, *pair)) for pair in names}
+    def pairs() -> dict[str, tuple[str, str]]:
+        return {"; ".join(pair): pair for pair in product(outer.regimes, inner.regimes)}
+
+    regimes = _Regimes(pairs, lambda name: regime(*pairs()[name]))
     return Implicit(parameters, regimes, locate, f"{outer.rule} {symbol}: {inner.rule}".strip())

@@ -6,7 +6,7 @@ are solved for, and moves downhill until it reaches a minimum.
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from math import copysign, exp, log
 from typing import NamedTuple
 
@@ -25,7 +25,9 @@ UNCOUPLED = {x2: 1.0, theta2: 0.0, r: 0.0, z_hat: 0.0}
 #: A descent starts this far from its seed, which symmetry may have put on a maximum.
 NUDGE = 1e-3
 #: How far a descent goes, in the coordinates θ₂ and artanh r.
-FURTHEST = {theta2: 40.0, r: 7.0}
+FURTHEST = {theta2: 40.0, r: 6.0}
+#: The overlap from which strongly correlated minima are looked for.
+ALIGNED = 0.9
 #: The smallest 1 − |m_o| at which a capacity is looked for.
 LEAST_MINORITY = 1e-12
 
@@ -128,10 +130,7 @@ class PairSolver:
                     state.root.inverse @ finer.equations(free)(finer.coordinates(free)) if state.root else 0
                 )
                 return Solved(state, finer.moved(free, finer.coordinates(free) - step))
-        raise NoSolution(
-            "the second unit's saddle-point equations did not converge at these parameters. "
-            "They have no solution if its best weights are parallel to the first unit's."
-        )
+        raise NoSolution("the second unit's saddle-point equations did not converge at these parameters.")
 
 
 class _Saturation:
@@ -146,7 +145,7 @@ class _Saturation:
 
     def __call__(self, first: Saddle) -> State:
         state, free = self.task.state(first, True, self.latest), self.task.free(True)
-        for method in (_solved, _minimum):
+        for method in (_solved, partial(_descended, along=theta2)):
             with suppress(Lost):
                 found = method(state, free)
                 self.latest = found.values
@@ -162,15 +161,31 @@ def _solved(state: State, free: list[Symbol], tolerance: float = 1e-13) -> State
 
 
 def _lowest(seed: State, free: list[Symbol]) -> State:
-    """The threshold can have a minimum on either side of zero: giving up one label, or the other."""
+    """The unit may give up one label or the other, and may ignore the first unit, follow it or oppose it.
+
+    Each can be a minimum. A tie goes to θ₂ ≥ 0, and then to r ≤ 0.
+    """
     found = _minimum(seed, free)
     if theta2 in free:
-        with suppress(Lost):
-            rival = _minimum(found.at({theta2: -found.values[theta2]}), free)
-            gain = found.free_energy - rival.free_energy
-            if gain > copysign(1e-13, found.values[theta2]) * abs(found.sums.energy):
-                return rival
+        found = _lower(found, found.at({theta2: -found.values[theta2]}), free)
+    if r in free and not seed.truncated:
+        for overlap in (-ALIGNED, ALIGNED):
+            if abs(overlap - found.values[r]) > 1 - ALIGNED:
+                # Moving r and ẑ together adds a multiple of the first unit's field after learning.
+                found = _lower(found, found.at({each: overlap for each in (r, z_hat) if each in free}), free)
+    if r in free and abs(found.coordinates([r])[0]) >= FURTHEST[r]:
+        raise NoSolution("the second unit's best weights are parallel to the first's: r = ±1 is singular.")
     return found
+
+
+def _lower(found: State, seed: State, free: list[Symbol]) -> State:
+    try:
+        rival = _minimum(seed, free)
+    except Lost:
+        return found
+    if abs(rival.free_energy - found.free_energy) > 1e-13 * abs(found.sums.energy):
+        return min(found, rival, key=lambda state: state.free_energy)
+    return min(found, rival, key=lambda state: (state.values[theta2] < 0, state.values[r] > 0))
 
 
 def _minimum(seed: State, free: list[Symbol]) -> State:
@@ -180,8 +195,7 @@ def _minimum(seed: State, free: list[Symbol]) -> State:
     except Lost:
         if r not in free or seed.truncated:
             raise
-    uncorrelated = _descended(seed.at({r: 0.0, z_hat: 0.0}), [each for each in free if each != r], theta2)
-    return _descended(uncorrelated, free, r)
+    return _descended(_descended(seed, [each for each in free if each != r], theta2), free, r)
 
 
 def _descended(seed: State, free: list[Symbol], along: Symbol) -> State:
@@ -198,6 +212,8 @@ def _descended(seed: State, free: list[Symbol], along: Symbol) -> State:
         if step * ahead.residuals[along] >= 0:
             return _between(here, ahead, free, along)
         here, step = ahead, copysign(min(2 * abs(step), 0.8), step)
+    if along == r:
+        return here
     raise Lost
 
 
