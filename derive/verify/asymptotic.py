@@ -30,7 +30,7 @@ from derive.verify.slips import find_slips
 from derive.verify.verdicts import Finding
 
 #: Of processor time, after which the series of one claim give way to numbers.
-MAX_SECONDS = 12
+MAX_SECONDS = 30
 #: Where slips are tried.
 _SMALL = Rational(1, 10**72)
 

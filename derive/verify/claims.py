@@ -44,14 +44,14 @@ class Claim:
 
     @cached_property
     def formulas(self) -> dict[Symbol, Expr]:
-        """Of the quantities that have one: closed forms, and single regimes with nothing to solve for."""
+        """Of the quantities that have one: closed forms, and single regimes whose value needs no solving."""
         formulas = {}
         for symbol, form in self.forms.items():
             if isinstance(form, ClosedForm):
                 formulas[symbol] = form.expression
             elif isinstance(form, Implicit) and len(form.regimes) == 1:
                 regime = next(iter(form.regimes.values()))()
-                formulas |= {} if regime.unknowns else {symbol: regime.value}
+                formulas |= {} if regime.value.has(*regime.unknowns) else {symbol: regime.value}
         return formulas
 
     def explicit(self, expression: Expr) -> Expr:

@@ -54,7 +54,7 @@ class Definitions:
         return any(other is not definition for other, _ in self.named(definition.name))
 
     def find(self, name: Name, user: Formula) -> tuple[Definition, dict[str, str]] | None:
-        """The one in the same display, else in the same sentence, else the last before, else the first after."""
+        """The nearest in the same sentence, else the last before, else the first after."""
 
         def remoteness(found: tuple[Definition, dict[str, str]]) -> tuple[int, ...]:
             formula = found[0].formula

@@ -28,8 +28,8 @@ DIGITS = 30
 ROUGH_DIGITS = 8
 #: Points of one size at which a solver may fail before that size is given up.
 MAX_FAILURES = 6
-#: Derived formulas larger than this are not shown.
-MAX_SHOWN = 3000
+#: Sizes of a derived formula: past the first it is not simplified, and past the second not shown.
+MAX_TIDIED, MAX_SHOWN = 200, 3000
 _KINKS = (Abs, Heaviside, Max, Min, Piecewise, sign)
 
 
@@ -150,7 +150,7 @@ class Comparison:
                 form.locate(to_point(values), None)
 
     def _is_complex(self, point: dict[Symbol, Any]) -> bool:
-        """Whether the left side is real there, and the right side complex, not merely too large for a float."""
+        """Whether the left side is real there, and the right complex, not merely too large for a float."""
         if self.integrates or not Screen(self.sides[0]).admits(point):
             return False
         overflows = any(map(isinf, Screen(*nodes(self.sides[1])).values(point)))
@@ -209,5 +209,5 @@ def _derived(claim: Claim) -> Expr | None:
     if left.has(*claim.forms) or size(left) > MAX_SHOWN:
         return None
     with suppress(DeriveError, ZeroDivisionError):
-        return min(left, tidy(left, claim.setting.domains), key=size)
+        return min(left, tidy(left, claim.setting.domains), key=size) if size(left) < MAX_TIDIED else left
     return left

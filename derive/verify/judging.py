@@ -18,7 +18,7 @@ MAX_NAMED = 3
 
 
 def judge(left: Sum, right: Sum, table: Table, branch: int, approximate: bool) -> Finding:
-    """Where no comment says which quantity λ₁ is, a formula that fails for the first is tried on the others."""
+    """Where no comment says which λ₁ is meant, a formula that fails for one is tried on the others."""
     finding = _judge(left, right, table, branch, approximate)
     name = head_name(left)
     if finding.verdict != "refuted" or name is None or table.directive.names:

@@ -45,7 +45,7 @@ _NO_SCALARS = frozenset(["mathbf", "mathbb"])
 
 @dataclass
 class Reader:
-    """Reads the members of one statement. `branch` is 0 for the upper signs of ± and ∓, and 1 for the lower."""
+    """Reads the members of one statement. `branch` is 0 for the upper signs of ±, and 1 for the lower."""
 
     table: Table
     branch: int = 0
@@ -198,7 +198,7 @@ class Reader:
             if not size.is_finite or size * nested > MAX_EXPONENT or size * bits > 4 * MAX_DIGITS:
                 raise Unreadable(
                     token,
-                    f"the power is past the limit: exponents to {MAX_EXPONENT}, numbers to {MAX_DIGITS} digits",
+                    f"it is past the limit: exponents to {MAX_EXPONENT}, numbers to {MAX_DIGITS} digits",
                 )
         value = base**exponent
         if value in (zoo, nan):

@@ -40,9 +40,10 @@ def judge_measured(claim: Claim, limits: Sequence[Limit]) -> Finding:
             raise Undecided("the difference falls too slowly to tell")
         order = approach.leading(difference)
         left, right = (approach.values(side)[0] for side in (reach.left, reach.right))
+        ratio = mp.nstr(approach.values(difference / order)[-1], 3)
         return Finding(
             "refuted",
-            f"the two sides differ as {scale}, by {mp.nstr(approach.values(difference / order)[-1], 3)} times the order",
+            f"the two sides differ as {scale}, by {ratio} times the order",
             counterexample=counterexample(approach.exact[0], left, right),
             order=order,
             slips=find_slips(claim, [reach.witness(approach.points[-1], _NEAREST, S.Zero)]),

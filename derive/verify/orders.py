@@ -59,7 +59,7 @@ class Scale:
         return sorted(powers, key=cmp_to_key(self.compare), reverse=True)
 
     def written_orders(self, formula: Expr, leading: Callable[[Expr], Expr]) -> set[Expr]:
-        """The order of each term, with products of sums multiplied out. `leading` gives that of anything else.
+        """The order of each term, with products of sums multiplied out. `leading` gives that of the rest.
 
         A quotient of sums, such as (K − 1)/(K + 1), is one term.
         """
@@ -123,7 +123,7 @@ class Reach:
         )
 
     def witness(self, values: Point, small: Expr, unknown: Expr) -> Witness:
-        """Close to the limit, a mended claim is off by far less than its last term, or by the `unknown` order."""
+        """Near the limit, a mended claim is off by far less than its last term, or by `unknown`."""
         with mp.workdps(SLIP_DIGITS):
             point = to_point(values)
             right, first, last, rest = evaluator(self.right, self.first, self.last, unknown)(point)

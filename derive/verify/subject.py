@@ -92,7 +92,7 @@ class Notation:
         return [each for each in dict.fromkeys(found) if each != taken]
 
     def quantity(self, name: Name, groups: Sequence[str]) -> str | None:
-        """The first quantity of that name in the first of the `groups` that has one, else the first of all."""
+        """The quantity of that name in the first of the `groups` that has one, else the first of all."""
         candidates = self.candidates(name)
         preferred = [full for group in groups for full in candidates if full.startswith(f"{group}.")]
         return next(iter(preferred + (_under(name, self._written) if any(groups) else candidates)), None)

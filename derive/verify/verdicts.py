@@ -17,7 +17,7 @@ _FAILURES = OUTCOMES[:3]
 
 @dataclass(frozen=True)
 class Counterexample:
-    """Values at which two things differ: the two sides, or their coefficients at the first order that does."""
+    """Values at which the two sides differ, or their coefficients at the first order that does."""
 
     point: dict[str, str]
     derived: str

@@ -84,7 +84,8 @@ class _Expander:
         if any(token.text.startswith(r"\@") and token.text[2:] for token in macro.body):
             # It works with LaTeX's internals, as a style's \@setfontsize\large does, and stays unknown.
             del self.macros[use.text]
-            return self.stream.push([use])
+            self.stream.push([use])
+            return
         if macro.takes_star:
             self.stream.take("*")
             self.stream.optional()

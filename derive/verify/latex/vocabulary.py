@@ -52,7 +52,8 @@ LETTERS = _commands(" ".join(GREEK)) | _commands(
 ACCENTS = _commands("hat tilde bar check dot ddot breve mathring mathcal mathbb mathbf mathfrak")
 #: Commands whose argument is upright text, and switches that make the rest of their group so.
 UPRIGHT = _commands(
-    "mathrm text textrm operatorname mbox hbox mathit textit mathsf mathtt textnormal textsc texttt textup textsf emph"
+    "mathrm text textrm operatorname mbox hbox mathit textit mathsf mathtt "
+    "textnormal textsc texttt textup textsf emph"
 )
 UPRIGHT_SWITCHES = _commands("rm it sf tt")
 SIZES = _commands("left right middle") | {
@@ -80,7 +81,8 @@ RELATIONS = {"=", "<", ">", ":", *APPROXIMATE} | _commands(
 )
 #: What separates two statements, beside punctuation.
 CONNECTIVES = _commands(
-    "Rightarrow Longrightarrow implies iff Leftrightarrow Longleftrightarrow leftrightarrow therefore forall exists"
+    "Rightarrow Longrightarrow implies iff Leftrightarrow Longleftrightarrow "
+    "leftrightarrow therefore forall exists"
 )
 
 OPENING = {
