@@ -6,7 +6,7 @@ With P(λ, η) the characteristic polynomial of λ₁ and P′ that of λ₃, th
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
 
 from mpmath import mp, mpf
@@ -155,20 +155,31 @@ def optimum(phase: Convergence, value: Symbol) -> Implicit:
     return _implicit(phase, value, None, lambda point, near: _Search(phase, point).optimum(), rule)
 
 
+@lru_cache(maxsize=256)
+def _best(phase: Convergence, parameter: Symbol, values: tuple[Any, ...], digits: int) -> Solution:
+    """Remembered, since every quantity at the optimal parameter asks for the same slow search."""
+    domain, point = (
+        phase.rule.domains[parameter],
+        dict(zip(_parameters(phase, parameter), values, strict=True)),
+    )
+
+    def solved(position: Any) -> Solution:
+        return _Search(phase, {**point, parameter: within(domain, position)}).optimum()
+
+    failure = (
+        f"the convergence rate has no maximum in {parameter}: it is flat, or best at an end of the range."
+    )
+    spacing = mpf(10) ** (-digits // 7)
+    (best,) = maximise(lambda y: mp.log(-solved(y).unknowns[rate]), [0], spacing, failure)
+    solution = solved(best)
+    return Solution(solution.regime, {**solution.unknowns, parameter: within(domain, best)})
+
+
 def optimal_parameter(phase: Convergence, parameter: Symbol) -> Implicit:
-    domain = phase.rule.domains[parameter]
+    others = _parameters(phase, parameter)
 
     def locate(point: Point, near: Solution | None) -> Solution:
-        def solved(position: Any) -> Solution:
-            return _Search(phase, {**point, parameter: within(domain, position)}).optimum()
-
-        failure = (
-            f"the convergence rate has no maximum in {parameter}: it is flat, or best at an end of the range."
-        )
-        spacing = mpf(10) ** (-mp.dps // 7)
-        (best,) = maximise(lambda y: mp.log(-solved(y).unknowns[rate]), [0], spacing, failure)
-        solution = solved(best)
-        return Solution(solution.regime, {**solution.unknowns, parameter: within(domain, best)})
+        return _best(phase, parameter, tuple(point[symbol] for symbol in others), mp.dps)
 
     rule = f"The maximum of |λ_opt| in {parameter} that is reached uphill from the middle of its range."
     return _implicit(phase, parameter, parameter, locate, rule)
