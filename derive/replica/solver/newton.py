@@ -10,10 +10,11 @@ from derive.replica.solver.windows import Array
 
 Residual = Callable[[Array], Array]
 
-DIFFERENCE = 3e-7
+#: The steps of finite differences, and the size of the inverse Jacobian from which the central ones are used.
+FORWARD, CENTRAL, FLAT = 3e-7, 3e-5, 1e4
 LONGEST_STEP = 1.5
 #: Steps that stop shrinking below this size are rounding noise.
-NOISE = 1e-6
+NOISE = 2e-5
 
 
 class Lost(ArithmeticError):
@@ -61,7 +62,7 @@ def newton(
                 break
             damping /= 3
         else:
-            if size < (NOISE if fresh else NOISE / 1000):
+            if size < (NOISE if fresh else NOISE / 20_000):
                 return Root(at, inverse, step)
             if fresh:
                 raise Lost
@@ -109,10 +110,21 @@ def _evaluated(residual: Residual, at: Array) -> Array:
 
 
 def _inverse_jacobian(residual: Residual, at: Array, value: Array) -> Array:
-    shifted = [_evaluated(residual, at + offset) for offset in DIFFERENCE * np.eye(len(at))]
-    if not np.isfinite(shifted).all():
+    """By forward differences; by central ones if a direction is so flat that their error would hide it."""
+
+    def shifted(step: float) -> Array:
+        return np.array([_evaluated(residual, at + offset) for offset in step * np.eye(len(at))])
+
+    inverse = _inverted((shifted(FORWARD) - value).T / FORWARD)
+    if abs(inverse).max(initial=0) < FLAT:
+        return inverse
+    return _inverted((shifted(CENTRAL) - shifted(-CENTRAL)).T / (2 * CENTRAL))
+
+
+def _inverted(jacobian: Array) -> Array:
+    if not np.isfinite(jacobian).all():
         raise Lost
     try:
-        return np.linalg.inv((np.array(shifted) - value).T / DIFFERENCE)
+        return np.linalg.inv(jacobian)
     except np.linalg.LinAlgError:
         raise Lost from None

@@ -157,11 +157,13 @@ class Solver:
             parent = next(self._searched(replace(phase, breaks=phase.breaks - 1), setting), None)
             if parent is None or (phase.breaks == 1 and parent.is_stable):
                 return
-        origin = parent
-        if self.model.weights and not (phase.hard or phase.thermal) and ground(setting.pieces):
-            origin = self.edge(replace(phase, hard=True), setting)
+        origin = parent.coordinates if parent else []
+        if not (phase.breaks or phase.hard or phase.thermal) and ground(setting.pieces):
+            # Errors set in once x or v is as small as the energy that a pattern has at capacity.
+            edge = self.edge(replace(phase, hard=True), setting)
+            origin = [log(1 + edge.means.energy.max()), *edge.coordinates]
         problem = Problem(prior_of(self.model, phase), setting, broken=False)
-        for seed in problem.prior.seeds(setting.temperature, origin.coordinates if origin else []):
+        for seed in problem.prior.seeds(setting.temperature, origin):
             with suppress(Lost):
                 start = problem.pack(seed, *((parent.theta, parent.setting.alpha) if parent else (0.0, 1.0)))
                 found = problem.found(newton(problem, start, None, ROUGH, 25 if parent else 60))

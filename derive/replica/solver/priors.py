@@ -71,7 +71,10 @@ class Prior(ABC):
 
     @abstractmethod
     def seeds(self, heat: float, parent: list[float]) -> Iterator[list[float]]:
-        """Where to start a search, the likeliest first. `parent` solves the ansatz with one step less."""
+        """Where to start a search, the likeliest first.
+
+        `parent` solves the ansatz with one step less, or is an estimate from the capacity, or is empty.
+        """
 
 
 class Sphere(Prior):
@@ -114,6 +117,7 @@ class Sphere(Prior):
     def seeds(self, heat: float, parent: list[float]) -> Iterator[list[float]]:
         phase = self.phase
         if not phase.breaks:
+            yield from _around(parent)
             yield from [[]] if phase.at_capacity else [[0.0], [-4.0], [-8.0], [4.0]]
             return
         # A new innermost block takes over a part of χ, which is x or β(1 − q): χ + vΔ stays as it was.
@@ -232,13 +236,18 @@ class Listed(Prior):
 
     def seeds(self, heat: float, parent: list[float]) -> Iterator[list[float]]:
         phase = self.phase
-        if parent:  # the solution at capacity, where x or v is infinite
-            yield from ([scale, *parent] for scale in (1.0, -1.0, 3.0, 5.0, -4.0, -8.0))
+        yield from _around(parent)
         stiffnesses = [[0.6], [0.0], [2.0], [3.0], [4.5]] if self.model.self_overlap == Q else [[]]
         scales = [[]] if phase.hard or phase.thermal else [[1.0], [-1.0]]
         fields = [[]] if phase.contracted else [[-0.7], [-4.0], [2.0]]
         for scale, field, stiffness in product(scales, fields, stiffnesses):
             yield [*scale, *field, *stiffness]
+
+
+def _around(estimate: list[float]) -> Iterator[list[float]]:
+    """Seeds that differ in the first coordinate, log x or log v. The equations go flat where it is too large."""
+    for shift in (0.0, 0.1, -0.5, 0.5, -1.0, 1.0, 3.0, -4.0, -8.0) if estimate else ():
+        yield [estimate[0] + shift, *estimate[1:]]
 
 
 @lru_cache(maxsize=64)

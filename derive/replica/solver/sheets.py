@@ -77,7 +77,7 @@ def _shifted(saddle: Saddle, dispersion: float) -> Saddle:
     def problem(at: float) -> Problem:
         return Problem(saddle.prior, saddle.setting, held=at)
 
-    return followed(saddle, problem, saddle.dispersion, dispersion, abs(dispersion - saddle.dispersion), 1e-3)
+    return followed(saddle, problem, saddle.dispersion, dispersion, abs(dispersion - saddle.dispersion))
 
 
 def _marched(saddle: Saddle, direction: int) -> list[Saddle]:
