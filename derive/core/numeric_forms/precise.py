@@ -54,6 +54,8 @@ def Phi2(h: Any, k: Any, r: Any) -> Any:
     with mp.extraprec(10 + max(0, mp.mag(h * h + k * k + 1))):
         a, b = (h - mp.sign(r) * k) ** 2 / 8, (h + mp.sign(r) * k) ** 2 / 8
         edge = mp.sqrt((1 - abs(r)) / (1 + abs(r)))
+        if h == k and r > 0.5 and b * edge**2 < 1:
+            return H(-h) - _beside_diagonal(b, edge)
         low, high = (edge, mpf(1)) if r > 0 else (mpf(0), edge)
         peak = min(high, max(low, mp.root(a / b, 4))) if b else high
         level = (a / peak**2 if a else 0) + b * peak**2 + mp.prec
@@ -66,6 +68,18 @@ def Phi2(h: Any, k: Any, r: Any) -> Any:
         lambda t: [mp.exp(-a / (t * t) - b * t * t - a - b) / (1 + t * t)], {low, high, *graded}
     )
     return base + integral / mp.pi
+
+
+def _beside_diagonal(b: Any, edge: Any) -> Any:
+    """∫ exp(−b(1 + t²))/(π(1 + t²)) from 0 to `edge`, by its Taylor series: twice Owen's T."""
+    total, power, term, partial, n = edge, edge, mpf(1), mpf(1), 0
+    while abs(power * partial) > mp.eps * total:
+        n += 1
+        power *= -edge * edge
+        term *= b / n
+        partial += term
+        total += power * partial / (2 * n + 1)
+    return mp.exp(-b) * total / mp.pi
 
 
 def Orthant(*arguments: Any) -> Any:

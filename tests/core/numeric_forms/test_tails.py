@@ -83,6 +83,11 @@ def test_the_bivariate_distribution_is_its_integral(evaluate, h, k, c):
     assert evaluate(-1, h, k, c) == approx(bivariate(h, k, c), rel=1e-12, abs=0)
 
 
+@pytest.mark.parametrize("h, c", [(-1.5, 0.6), (-8, 0.99), (2, 0.9)])
+def test_equal_bounds(evaluate, h, c):
+    assert evaluate(-1, h, h, c) == approx(bivariate(h, h, c), rel=1e-12, abs=0)
+
+
 def test_perfect_correlations_and_impossible_ones(evaluate):
     assert evaluate(-1, -3, 1, 1) == approx(float(tail(3)), rel=1e-13)
     assert evaluate(-1, 2, 1, -1) == approx(float(tail(-1) - tail(2)), rel=1e-13)
