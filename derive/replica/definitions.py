@@ -4,7 +4,7 @@ It shares no formula with the derivation. The sphere's term comes from the deter
 at a tiny n and a huge β.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from functools import lru_cache
 from itertools import pairwise
 from types import ModuleType
@@ -19,17 +19,13 @@ from sympy import Symbol
 
 from codegen.check import CheckRow
 from codegen.function import compile_function
+from derive.replica.brute_force import RESOLUTION, Values, minimum, panels, slopes, tabulated
 from derive.replica.model import Perceptron
 from derive.replica.program import layouts, sample_points
 from derive.replica.solver.windows import Array
 from derive.replica.symbols import Q, margin
 from derive.replica.theory import Theory
 
-Values = Mapping[str, Any]
-NODES, WEIGHTS = np.polynomial.legendre.leggauss(10)
-#: Fields are integrated over this range, in panels no wider than this.
-FIELD_RANGE, WIDEST = 24.0, 0.25
-STEP = 1e-3
 TOLERANCES = {"free_energy": 1e-9, "saddle_point_equations": 1e-6, "jacobian": 1e-6}
 ERROR_TOLERANCE = 1e-6
 
@@ -60,7 +56,7 @@ class Definition:
         for level in range(len(tilts), 0, -1):
             variance, tilt = variances[level], tilts[level - 1]
             reach, width = abs(offset) + 7.5 * np.sqrt(variances[:level]).sum(), np.sqrt(variances.min())
-            centres, sizes = _panels(np.arange(-reach, reach, width), width)
+            centres, sizes = panels(np.arange(-reach, reach, width), width)
             exponent = (
                 np.log(weights) - (nodes - centres.reshape(-1, 1)) ** 2 / (2 * variance) - tilt * energy
             )
@@ -75,39 +71,18 @@ class Definition:
         return {"free_energy": free_energy, "error_rate": on + off, "error_on": on, "error_off": off}
 
     def _tabulated(self, x: float, own: tuple[float, ...]) -> tuple[Array, ...]:
-        """Nodes, weights, energies and errors, on panels that are halved until no kink or jump is left."""
-        starts, width, parts = np.arange(-FIELD_RANGE, FIELD_RANGE, WIDEST), WIDEST, []
-        probes = np.array([0, *(NODES + 1) / 2, 1])
-        ends = np.polynomial.legendre.legvander([-1, 1], 9) @ np.linalg.inv(
-            np.polynomial.legendre.legvander(NODES, 9)
-        )
-        while len(starts):
-            tables = np.array(self._minimum(starts[:, None] + width * probes, x, own))
-            kink, jump = abs(tables[..., 1:-1] @ ends.T - tables[..., [0, -1]]).max(axis=2) * width
-            smooth = (kink < 1e-13 * (1 + abs(tables[0]).max(axis=1))) & (jump < 1e-9)
-            parts.append([each[smooth].ravel() for each in (*_panels(starts, width), *tables[..., 1:-1])])
-            width /= 2
-            starts = np.concatenate([starts[~smooth], starts[~smooth] + width])
-        return tuple(np.concatenate(parts, axis=1))
-
-    def _minimum(self, field: Array, x: float, own: tuple[float, ...]) -> tuple[Array, Array]:
-        """min V(λ) + (λ − h)²/2x by a scan of each piece that narrows, and whether that λ is below κ."""
-        if not x:
-            return self.cost(field, *own)[0] + 0 * field, 1.0 * (field < own[0])
+        """Nodes, weights, the energy of the best margin at each field, and whether that is an error."""
         pieces = self.model.cost.pieces(dict(zip(self._own, own, strict=True)))
-        knots = [-40 * FIELD_RANGE, *(own[0] + piece.upper.at for piece in pieces[:-1]), 40 * FIELD_RANGE]
-        best, where = np.full_like(field, np.inf), np.zeros_like(field)
-        for lower, upper in pairwise(knots):
-            low, high = np.full((*field.shape, 1), lower + 1e-14), upper - 1e-14
-            for _ in range(14):
-                trial = np.clip(low + (high - low) * np.linspace(0, 1, 17), lower + 1e-14, upper - 1e-14)
-                energy = self.cost(trial, *own)[0] + (trial - field[..., None]) ** 2 / (2 * x)
-                least = np.take_along_axis(trial, energy.argmin(axis=-1)[..., None], -1)
-                reach = (high - low) / 16
-                low, high = np.maximum(least - reach, lower), np.minimum(least + reach, upper)
-            better = energy.min(axis=-1) < best
-            best, where = np.where(better, energy.min(axis=-1), best), np.where(better, least[..., 0], where)
-        return best, 1.0 * (where < own[0] - 1e-7)
+        knots = [own[0] + piece.upper.at for piece in pieces[:-1]]
+
+        def cost(margin: Array) -> Array:
+            return self.cost(margin, *own)[0] + 0 * margin
+
+        def rows(field: Array) -> tuple[Array, Array]:
+            energy, where = minimum(cost, knots, field, x) if x else (cost(field), field)
+            return energy, 1.0 * (where < own[0] - RESOLUTION * bool(x))
+
+        return tabulated(rows)
 
     def _listed(self, values: Values, norm: float) -> float:
         weights = np.array([float(each) for each in self.model.weights])
@@ -121,11 +96,6 @@ class Definition:
             lambda t: np.logaddexp.reduce(values["y"] * t * weights - stiffness * weights**2 / 2)
         )
         return ((norm - values["q0"]) * values["y"] ** 2 / 2 - stiffness * norm / 2 - site) / values["v"]
-
-
-def _panels(starts: Array, width: float) -> tuple[Array, Array]:
-    nodes = starts[:, None] + width * (NODES + 1) / 2
-    return nodes, width * WEIGHTS / 2 + 0 * nodes
 
 
 def _normal_mean(function: Callable[[float], float]) -> float:
@@ -146,17 +116,6 @@ def _sphere(x: float, overlaps: list[float], tilts: list[float]) -> float:
         return float(-mp.fdot(counts, map(mp.log, eigenvalues)) / (2 * beta * n))
 
 
-def _slopes(function: Callable[[Values], Any], point: Values, names: Sequence[str]) -> Array:
-    """Central differences of fourth order."""
-
-    def slope(name: str) -> Any:
-        step = STEP * min(abs(point[name]) + 0.05, 0.3)
-        a, b, c, d = (function({**point, name: point[name] + k * step}) for k in (-2, -1, 1, 2))
-        return (a - d + 8 * (c - b)) / (12 * step)
-
-    return np.array([slope(name) for name in names])
-
-
 def check_definitions(model: Perceptron, module: ModuleType, seed: int) -> list[CheckRow]:
     definition, errors = Definition(model), dict[str, list[float]]()
     theories = {suffix: Theory(model, case) for case, suffix in layouts(model).items()}
@@ -169,8 +128,8 @@ def check_definitions(model: Perceptron, module: ModuleType, seed: int) -> list[
             return getattr(module, routine + suffix)(**{name: values[name] for name in keywords})  # noqa: B023
 
         expected: dict[str, Any] = definition(point)
-        expected["saddle_point_equations"] = _slopes(lambda at: definition(at)["free_energy"], point, names)
-        expected["jacobian"] = _slopes(lambda at: computed("saddle_point_equations", at), point, names)
+        expected["saddle_point_equations"] = slopes(lambda at: definition(at)["free_energy"], point, names)
+        expected["jacobian"] = slopes(lambda at: computed("saddle_point_equations", at), point, names)
         for routine, value in expected.items():
             gap = np.max(abs(computed(routine, point) - value)) / (1 + np.max(abs(value)))
             errors.setdefault(routine, []).append(gap)

@@ -48,8 +48,15 @@ class Solver:
 
     def edge(self, phase: Phase, setting: Setting, near: Saddle | None = None) -> Saddle:
         """The solution of a phase that exists at one load only."""
-        if ground(setting.pieces) is None:
+        if (least := ground(setting.pieces)) is None:
             raise NoSolution("the cost has no flat minimum, so there is no load below which it is reached.")
+        if 0 in self.model.weights and any(
+            each.lower.at < -setting.kappa < each.upper.at for each in least[1]
+        ):
+            raise NoSolution(
+                "weights that are all zero have the least cost on every pattern at this kappa, "
+                "so there is no capacity, and no saddle point above it."
+            )
         if setting.minority == 1 and setting.theta is None:
             setting = replace(setting, theta=0.0)
         if near and near.phase == phase:

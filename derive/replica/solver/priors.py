@@ -245,7 +245,7 @@ class Listed(Prior):
 
 
 def _around(estimate: list[float]) -> Iterator[list[float]]:
-    """Seeds that differ in the first coordinate, log x or log v. The equations go flat where it is too large."""
+    """Seeds that differ in log x or log v. The equations go flat where that is too large."""
     for shift in (0.0, 0.1, -0.5, 0.5, -1.0, 1.0, 3.0, -4.0, -8.0) if estimate else ():
         yield [estimate[0] + shift, *estimate[1:]]
 
