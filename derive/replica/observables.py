@@ -66,7 +66,7 @@ def observables(model: Perceptron) -> Iterator[Observable]:
     ):
         yield from _of_margins(suffix, targets, which)
     yield _GAP
-    for symbol in dict.fromkeys([*model.all_order_parameters, theta]):
+    for symbol in dict.fromkeys([*model.all_order_parameters, Symbol("q0"), theta]):
         yield order_parameter(model, symbol)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from sympy import Expr, S, Symbol
 
-from derive.core.calculus import free_symbols
+from derive.core.calculus import free_symbols, substitute
 from derive.core.errors import NoSolution
 from derive.core.forms import Given, Implicit, Point, Regime, Solution
 from derive.numeric.cache import cached
@@ -110,33 +110,33 @@ class Question:
         theory, search = self.theory(case), self.search
         unknowns = [symbol for symbol in theory.order_parameters if symbol not in search.given]
         equations = [theory.slope(symbol) for symbol in unknowns]
+        value = self.observable.exact(theory)
         if case.phase.at_capacity:
             equations.append(theory.free_energy)
+            value = substitute(value, {alpha: theory.capacity})
         elif search.condition:
             equations.append(search.condition[1](theory))
-        return Regime(
-            (*unknowns, *[alpha] * search.solves_load), tuple(equations), self.observable.exact(theory)
-        )
+        return Regime((*unknowns, *[alpha] * search.solves_load), tuple(equations), value)
 
     def _constant(self, case: Case) -> Expr | None:
         return self.observable.below(case) if case.phase == BELOW_CAPACITY else None
 
     def _likely_cases(self) -> Iterator[Case]:
         """The cases that occur at the given parameters, or at generic ones. `locate` adds any other."""
-        model = self.model
-        offsets = [self.offset, S.Zero] if model.threshold else [S.Zero, self.offset]
-        biased = self.given.get(m_o, m_o).is_zero is False
-        if (
-            self.search.symmetric
-            or self.is_zero
-            or (not model.threshold and self.given.get(m_i, m_i).is_zero and M not in self.given)
-        ):
-            offsets = [S.Zero]
-        elif self.offset_symbol in self.search.given or (model.threshold and biased):
-            offsets = [self.offset]
-        for phase, offset in product(self.search.phases, offsets):
+        for phase, offset in product(self.search.phases, self._likely_offsets()):
             if not self.observable.missing(phase):
-                yield from likely_cases(model, phase, offset, self.given)
+                yield from likely_cases(self.model, phase, offset, self.given)
+
+    def _likely_offsets(self) -> list[Expr]:
+        search, threshold = self.search, self.model.threshold
+        unbiased = self.given.get(m_o, m_o).is_zero
+        if search.symmetric or self.is_zero:
+            return [S.Zero]
+        if self.offset_symbol in search.given or (threshold and unbiased is False):
+            return [self.offset]
+        if (unbiased and search.phases[0].at_capacity) or (not threshold and self.given.get(m_i, m_i).is_zero):
+            return [S.Zero]
+        return [self.offset, S.Zero] if threshold else [S.Zero, self.offset]
 
     def setting(self, point: Point) -> Setting:
         return setting_at(self.model, point, self.offset_symbol in self.search.given and self.search.holds)

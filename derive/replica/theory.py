@@ -110,6 +110,11 @@ class Theory:
     def free_energy(self) -> Expr:
         return alpha * self.over_targets(self.pattern.energies[-1]) + self.kept(self.prior)
 
+    @property
+    def capacity(self) -> Expr:
+        """The load at which f vanishes."""
+        return -self.prior / self.over_targets(self.pattern.energies[-1])
+
     def slope(self, symbol: Symbol) -> Expr:
         """∂f/∂symbol."""
         if symbol in (theta, M):
