@@ -72,7 +72,7 @@ class Reporting(Sweeping, Expanding, Generating, Showing):
 
     def _document(self, plan: Mapping[str, Any], assignments: Mapping[str, object], source: Path) -> str:
         from derive.render import report
-        from derive.render.displays import as_latex
+        from derive.render.displays import as_latex, without_repeats
 
         def attempt(subject: str, write: Callable[[], str]) -> str:
             try:
@@ -82,18 +82,19 @@ class Reporting(Sweeping, Expanding, Generating, Showing):
 
         content = dict(self.family.file.content)
         description = report.breakable(str(content.pop("description", "")))
-        displays: list[Any] = []
-        equations = [
-            attempt(
-                name,
-                lambda name=name: as_latex(self._new_displays(name, assignments, displays), captions=True),
+        shown: set[object] = set()
+
+        def derivation(name: str) -> str:
+            return as_latex(
+                without_repeats(self.displays([name], assignments, steps=True), shown), captions=True
             )
-            for name in plan["quantities"]
-        ]
+
         pictures = [source.with_name(f"{source.stem}-{n}.pdf") for n, _ in enumerate(plan["plots"], 1)]
         sections = {
             "The model": [description, report.settings(content | dict(assignments))],
-            "Identities and equations": equations,
+            "Identities and equations": [
+                attempt(name, partial(derivation, name)) for name in plan["quantities"]
+            ],
             "Expansions": [
                 attempt(f"the limit {each['limit']}", partial(self._expansion, each, assignments))
                 for each in plan["expansions"]
@@ -105,11 +106,6 @@ class Reporting(Sweeping, Expanding, Generating, Showing):
             ],
         }
         return report.document(self.name, sections)
-
-    def _new_displays(self, name: str, assignments: Mapping[str, object], shown: list[Any]) -> list[Any]:
-        new = [each for each in self.displays([name], assignments, steps=True) if each not in shown]
-        shown += new
-        return new
 
     def _expansion(self, request: Mapping[str, Any], assignments: Mapping[str, object]) -> str:
         from derive.render.report import breakable

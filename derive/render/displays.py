@@ -65,6 +65,17 @@ def _row(name: str, equation: Eq | Expr) -> Row:
     return Row(name, "", "", equation)
 
 
+def without_repeats(displays: Iterable[Display], shown: set[object]) -> Iterator[Display]:
+    """Leaves out what was `shown`, and adds to that. Quantities share their steps, kernels and equations."""
+    for display in displays:
+        keys = [(row.latex, row.expression) for row in display.rows]
+        rows = [row for row, key in zip(display.rows, keys, strict=True) if not row.name or key not in shown]
+        if display not in shown and (rows or not display.rows):
+            shortened = f"{display.caption.rstrip(':.')}, beside the equations above:"
+            yield Display(shortened, tuple(rows)) if len(rows) < len(keys) else display
+        shown.update([display, *keys])
+
+
 def as_text(displays: Iterable[Display]) -> str:
     def paragraph(display: Display) -> str:
         lines = rows_text([(row.text, row.expression) for row in display.rows])

@@ -147,7 +147,9 @@ class _Display:
                 lines[-1] += rf" \cdot {piece}" if piece[0].isdigit() else f" {piece}"
             else:
                 lines.append(piece if piece[0] in "+-" else rf"\times {piece}")
-        self.rows.append([f"{left} ={{}}& {lines[0]}", *(f"  & {line}" for line in lines[1:])])
+        self.rows.append(
+            [f"{left} ={{}}& {lines[0]}" if left else f"& {lines[0]}", *(f"  & {line}" for line in lines[1:])]
+        )
 
     def finish(self, label: str | None) -> str:
         numbered = len(self.rows)
@@ -156,7 +158,7 @@ class _Display:
         if label:
             self.rows[0][-1] += rf" \label{{{label}}}"
         if len(self.rows) == len(self.rows[0]) == 1:
-            return f"\\begin{{equation}}\n  {self.rows[0][0].replace('={}&', '=')}\n\\end{{equation}}"
+            return f"\\begin{{equation}}\n  {self.rows[0][0].replace('={}&', '=').removeprefix('& ')}\n\\end{{equation}}"
         rows = [
             " \\notag \\\\\n  ".join(lines) + r" \notag" * (n >= numbered)
             for n, lines in enumerate(self.rows)

@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from codegen.check import CheckRow
@@ -35,9 +35,17 @@ def breakable(text: str, longest: int = 30) -> str:
     return " ".join(r"\allowbreak{}".join(map(escape, word)) for word in pieces)
 
 
+def _flattened(content: Mapping[str, object], table: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in content.items():
+        if isinstance(value, Mapping):
+            yield from _flattened(value, f"{table}{key}.")
+        else:
+            yield table + key, ", ".join(map(str, value if isinstance(value, list) else [value]))
+
+
 def settings(content: Mapping[str, object]) -> str:
     items = (
-        rf"\item[] {breakable(key)}: \texttt{{{breakable(str(value))}}}" for key, value in content.items()
+        rf"\item[] {breakable(key)}: \texttt{{{breakable(value)}}}" for key, value in _flattened(content)
     )
     return "\n".join(
         [r"\begin{list}{}{\setlength{\itemsep}{0pt}\setlength{\parsep}{0pt}}", *items, r"\end{list}"]

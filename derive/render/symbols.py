@@ -18,6 +18,7 @@ _SPECIAL = {
     "−": "$-$",
     "⟨": r"$\langle$",
     "⟩": r"$\rangle$",
+    "|": "$|$",
     "[": "{[}",
     "-": "-{}",
 }
@@ -25,6 +26,10 @@ _AVAILABLE = re.compile(
     r""".|\\ensuremath\{.*\}|\\[^A-Za-z].*|\\[cuvHr]\{.*\}"""
     r"|\{\\(text(backslash|ascii\w+|one\w+|[a-z]+dash|quote\w*(left|right)|ellipsis|periodcentered|section"
     r"|rightarrow|times)|ss|[oOlLi]|a[ae]|A[AE])\}"
+)
+_TYPED = {"->": r"\to", "oo": r"\infty", ">=": r"\geq", "<=": r"\leq"}
+_MATHEMATICS = re.compile(
+    rf"((?:(?<=\b\w)|(?<=∂))_[^\W_]{{1,3}}\b|->|[<>]=|\b(?:oo|(?:{'|'.join(sorted(GREEK))})(?:_[A-Za-z0-9]+)?)\b)"
 )
 _SCRIPTS = {"<sub>": r"\textsubscript", "<super>": r"\textsuperscript"}
 
@@ -35,10 +40,15 @@ def escape(text: str) -> str:
 
 
 def sentence_latex(text: str) -> str:
-    """Escaped, but for short subscripts of single letters, as in C_ab."""
-    parts = re.split(r"(?<=\b\w)_(\w{1,3})\b", text)
+    """Escaped, but for the mathematics that is typed in it: C_ab, kappa, -> and oo."""
+
+    def mathematics(part: str) -> str:
+        if part.startswith("_"):
+            return rf"\textsubscript{{{escape(part[1:])}}}"
+        return f"${_TYPED.get(part) or name_latex(part)}$"
+
     return "".join(
-        rf"\textsubscript{{{escape(part)}}}" if n % 2 else escape(part) for n, part in enumerate(parts)
+        mathematics(part) if n % 2 else escape(part) for n, part in enumerate(_MATHEMATICS.split(text))
     )
 
 
