@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from itertools import islice
 from math import log
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,10 +18,17 @@ from derive.numeric.progress import progress
 MAX_UNITS = 1_000_000
 TOLERANCE = 1e-11
 #: About as many constructions as one capacity takes. It only scales the progress bar.
-USUAL_PASSES = 20
-#: A local exponent is fitted to this many sizes, from this fraction of K up to K.
-WINDOW = (5, 0.8)
+USUAL_PASSES = 12
+#: An exponent is fitted to this many sizes, within this factor of K.
+WINDOW = (5, 1.25)
 LEAST_FOR_EXPONENT = 20
+
+
+class Exponent(NamedTuple):
+    """n at K, and where its tangent in 1/K meets 1/K = 0."""
+
+    local: float
+    extrapolated: float
 
 
 @dataclass(frozen=True)
@@ -75,13 +83,13 @@ class Construction:
     def last_bias(self, K: int) -> float:
         return max(self.at_capacity(K).last, key=self.saturation).minority
 
-    def exponent(self, K: int) -> float:
+    def exponent(self, K: int) -> Exponent:
         """n in capacity ∝ (log K)^n."""
-        return _local_slope(self.capacity, K)
+        return _power_of_log(self.capacity, K)
 
-    def bias_exponent(self, K: int) -> float:
+    def bias_exponent(self, K: int) -> Exponent:
         """l − 1 in last_bias ∝ 1/(K (log K)^l), which tends to n."""
-        return -_local_slope(lambda size: size * self.last_bias(size), K) - 1
+        return _power_of_log(lambda size: 1 / (size * log(size) * self.last_bias(size)), K)
 
 
 @lru_cache(maxsize=1024)
@@ -120,22 +128,16 @@ def _estimate(construction: Construction, K: int) -> float:
     return load
 
 
-def _local_slope(value: Callable[[int], float], K: int) -> float:
-    """Of log value against log log K, fitted over odd sizes, which every algorithm builds."""
+def _power_of_log(value: Callable[[int], float], K: int) -> Exponent:
+    """n in value ∝ (log K)^n, from a parabola in log log K through odd sizes, which every algorithm builds."""
     if K < LEAST_FOR_EXPONENT:
-        raise InputError(f"a local exponent needs K of at least {LEAST_FOR_EXPONENT}.")
-    count, fraction = WINDOW
-    sizes = sorted({int(size) - 1 | 1 for size in np.geomspace(fraction * K, K, count)})
+        raise InputError(f"an exponent needs K of at least {LEAST_FOR_EXPONENT}.")
+    count, factor = WINDOW
+    sizes = sorted({int(size) | 1 for size in np.geomspace(K / factor, K * factor, count)}, reverse=True)
     with progress("exponent", len(sizes)) as report:
         values = []
         for size in sizes:
             values.append(value(size))
             report(len(values))
-    return float(np.polyfit(np.log(np.log(sizes)), np.log(values), 1)[0])
-
-
-def extrapolated(exponent: Callable[[int], float], K: int) -> float:
-    """The line in 1/K through the local exponents at K/2 and K, at 1/K = 0."""
-    if K < 2 * LEAST_FOR_EXPONENT:
-        raise InputError(f"an extrapolated exponent needs K of at least {2 * LEAST_FOR_EXPONENT}.")
-    return 2 * exponent(K) - exponent(K // 2)
+    bend, slope, _ = np.polyfit(np.log(np.log(sizes) / log(K)), np.log(values), 2).tolist()
+    return Exponent(slope, slope + 2 * bend / log(K))

@@ -7,7 +7,7 @@ from math import exp
 from sympy import Heaviside, Symbol, log
 
 from derive.constructive.algorithms import ALGORITHMS
-from derive.constructive.capacity import Construction, extrapolated
+from derive.constructive.capacity import Construction
 from derive.constructive.units import LEAST_MINORITY, Units
 from derive.core.domains import COUNT
 from derive.core.errors import InputError, NoSolution
@@ -24,19 +24,24 @@ K = Symbol("K")
 _MEASURES: tuple[tuple[str, str, str, Callable[[Construction, int], float]], ...] = (
     ("capacity.{}", r"\alpha_c^{K}", "The capacity per weight of K units", Construction.capacity),
     ("last_bias.{}", r"\tilde{m}_K", "1 − |m_o| of the last unit at capacity", Construction.last_bias),
-    ("exponent.{}", "n_l", "The local n in capacity ∝ (log K)^n", Construction.exponent),
+    ("exponent.{}", "n_l", "The local n in capacity ∝ (log K)^n", lambda of, size: of.exponent(size).local),
     (
         "exponent.{}.extrapolated",
         "n_e",
         "That n, extrapolated in 1/K",
-        lambda built, size: extrapolated(built.exponent, size),
+        lambda of, size: of.exponent(size).extrapolated,
     ),
-    ("bias_exponent.{}", r"\tilde{n}_l", "The local n, estimated from last_bias", Construction.bias_exponent),
+    (
+        "bias_exponent.{}",
+        r"\tilde{n}_l",
+        "The local n, estimated from last_bias",
+        lambda of, size: of.bias_exponent(size).local,
+    ),
     (
         "bias_exponent.{}.extrapolated",
         r"\tilde{n}_e",
         "That n, extrapolated in 1/K",
-        lambda built, size: extrapolated(built.bias_exponent, size),
+        lambda of, size: of.bias_exponent(size).extrapolated,
     ),
 )
 

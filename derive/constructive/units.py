@@ -19,6 +19,8 @@ LEAST_MINORITY = 1e-12
 #: This close above capacity the saddle point is hard to find. Its errors are then so few that one
 #: more unit stores them whatever their number, so a token stands for them.
 BARELY = 2e-4
+#: The spacing, in the logarithm of the minority, of the capacities that are kept for comparison.
+RUNG = 0.25
 #: Interpolation pays where so many patterns per weight lie between a unit and both ends of the bias's range.
 CROWDED = 12.0
 #: The size of a cell in the logarithm of the load and in the logit of the minority, and its nodes in each.
@@ -58,15 +60,22 @@ class Units:
         return minority / 2 - learnt / load, spoilt / load
 
     def _solve(self, load: float, minority: float) -> tuple[float, float]:
-        # At capacity the rare patterns are never more than without bias, so most units skip this test.
-        if load * minority < 2 * self.capacity(1.0):
-            excess = load / self.capacity(minority) - 1
-            if excess < BARELY:
-                token = LEAST_MINORITY * minority if excess > 0 else 0.0
-                return token, token
+        if not self._exceeds(load / (1 + BARELY), minority):
+            token = LEAST_MINORITY * minority * self._exceeds(load, minority)
+            return token, token
         rarer, commoner, self._near = self.storage.errors(load, minority, self._near)
         symmetric = minority == 1 and isclose(rarer, commoner, rel_tol=1e-9)
         return (rarer, rarer) if symmetric else (rarer, commoner)
+
+    def _exceeds(self, load: float, minority: float) -> bool:
+        """Whether a load is above capacity. That grows with the bias, so a few known ones mostly decide."""
+        # At capacity the rare patterns are never more than without bias.
+        if load * minority > 2 * self.capacity(1.0):
+            return True
+        rung = floor(-log(minority) / RUNG)
+        if load > self.capacity(exp(-(rung + 1) * RUNG)):
+            return True
+        return load > self.capacity(exp(-rung * RUNG)) and load > self.capacity(minority)
 
     def _fit(self, column: int, row: int) -> np.ndarray | None:
         """Of the rare patterns learnt and the common ones spoilt, per weight: both stay of order one."""
