@@ -1,6 +1,6 @@
 """The 1RSB solver beside a plain SciPy solver of West's (3.22), and over its whole stated range."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from math import erfc, exp, log, log10, pi, sqrt
 from random import Random
 from time import process_time
@@ -11,6 +11,7 @@ from scipy.integrate import quad
 from scipy.optimize import root
 
 import derive
+from benchmarks._timing import duration, print_table, require
 
 KAPPA, BIAS = 0.3, 0.4
 LOADS = np.geomspace(2, 20, 100)
@@ -65,56 +66,52 @@ def timed(work: Callable[..., Any], *arguments: Any, **keywords: Any) -> tuple[A
     return work(*arguments, **keywords), process_time() - start
 
 
-def curve() -> None:
+def curve() -> dict[str, object]:
     model = derive.load("spherical-1rsb")
     start = model.eval("x", "w", "q0", "theta", alpha=LOADS[0], kappa=KAPPA, m_o=BIAS)
     ours, our_time = timed(model.sweep, "error_rate", alpha=LOADS, kappa=KAPPA, m_o=BIAS)
     plain, plain_time = timed(plain_curve, list(start.values()))
     gap = np.max(abs(np.array(plain)[:, 0] / ours["error_rate"] - 1))
-    print(
-        "| 1RSB curve of 100 points | derive, a point | plain SciPy, a point | ratio | error rates differ by |"
-    )
-    print("|---|---|---|---|---|")
-    print(
-        f"| α = 2 to 20, κ = {KAPPA}, m_o = {BIAS} | {10 * our_time:.1f} ms | {10 * plain_time:.0f} ms ",
-        end="",
-    )
-    print(f"| {plain_time / our_time:.1f} | {gap:.0e} |")
+    require(gap < 1e-8, "the error rates along the 1RSB curve")
+    return {
+        f"1RSB curve of {len(LOADS)} points": f"α = 2 to 20, κ = {KAPPA}, m_o = {BIAS}",
+        "derive, a point": duration(our_time / len(LOADS)),
+        "plain SciPy, a point": duration(plain_time / len(LOADS)),
+        "ratio": f"{plain_time / our_time:.1f}",
+        "error rates differ by": f"{gap:.0e}",
+    }
 
 
-def whole_range() -> None:
-    """From 0.1% above capacity to α = 1e8, with κ up to 6 and 1 − |m_o| down to 1e-12. No solve has a guess."""
-    random, models = (
-        Random(0),
-        {name: derive.load(name) for name in ("spherical-rs", "spherical-1rsb", "ising-1rsb")},
-    )
-    rows = []
+def random_points() -> Iterator[dict[str, Any]]:
+    """From 0.1% above capacity to α = 1e8, with κ up to 10 and 1 − |m_o| down to 1e-12."""
+    random, model = Random(0), derive.load("spherical-rs")
     for _ in range(RANDOM_POINTS):
-        kappa = random.choice([0, 10 ** random.uniform(-4, 0.8), random.uniform(0, 2)])
+        kappa = random.choice([0, 10 ** random.uniform(-4, 1), random.uniform(0, 2), random.uniform(2, 10)])
         minority = random.choice([1, 1 - 10 ** random.uniform(-6, 0), 10 ** random.uniform(-12, 0)])
         point = {"kappa": kappa, "m_o": f"1 - {minority}"}
-        capacity = models["spherical-rs"].eval("alpha_c", **point)
-        point["alpha"] = capacity * (1 + 10 ** random.uniform(-3, max(1, log10(1e8 / capacity))))
-        solved = [timed(model.values, ["error_rate"], point) for model in models.values()]
-        rows.append(
-            [(float(each["error_rate"].number), each["error_rate"].error, time) for each, time in solved]
-        )
-    rates, errors, times = np.array(rows).T
-    print(
-        f"\n| {RANDOM_POINTS} random points, from cold | median | slowest | largest estimated relative error |"
-    )
-    print("|---|---|---|---|")
-    for name, time, error in zip(models, times, errors / rates, strict=True):
-        print(
-            f"| `{name}` | {1e3 * np.median(time):.0f} ms | {1e3 * time.max():.0f} ms | {error.max():.0e} |"
-        )
-    print(f"\nAll converged. RS ≤ 1RSB in error rate at {np.sum(rates[0] <= rates[1])} of them.")
+        capacity = model.eval("alpha_c", **point)
+        yield point | {"alpha": capacity * (1 + 10 ** random.uniform(-3, max(1, log10(1e8 / capacity))))}
+
+
+def whole_range() -> Iterator[dict[str, object]]:
+    """No solve has a guess, and one that fails stops the benchmark."""
+    points, below = list(random_points()), 0.0
+    for name in ("spherical-rs", "spherical-1rsb", "ising-1rsb"):
+        model = derive.load(name)
+        solved, times = zip(*(timed(model.values, ["error_rate"], point) for point in points), strict=True)
+        rates, errors = np.array(
+            [(float(each["error_rate"].number), each["error_rate"].error) for each in solved]
+        ).T
+        require(bool(np.all(rates >= below)), f"{name} makes fewer errors than the model before it")
+        below = rates
+        yield {
+            f"{RANDOM_POINTS} random points, from cold": f"`{name}`",
+            "median": duration(np.median(times)),
+            "slowest": duration(max(times)),
+            "largest estimated relative error": f"{np.max(errors / rates):.0e}",
+        }
 
 
 def main() -> None:
-    curve()
-    whole_range()
-
-
-if __name__ == "__main__":
-    main()
+    print_table([curve()])
+    print_table(whole_range())
