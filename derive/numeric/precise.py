@@ -12,6 +12,7 @@ from derive.core.calculus import free_symbols, jacobian, nodes
 from derive.core.errors import NoSolution
 from derive.core.forms import Point
 from derive.core.special import GaussianIntegral, H, Orthant
+from derive.numeric.solving import solve_scaled
 
 GUARD_DIGITS = 8
 #: Cancellation of more digits than this is taken to be exact.
@@ -135,9 +136,7 @@ def polish(equations: Sequence[Expr], unknowns: Sequence[Symbol], point: Point) 
         numbers = linearised(current)
         scales = [abs(current[unknown]) or mpf(1) for unknown in unknowns]
         rows = [[numbers[size * (row + 1) + n] * scales[n] for n in range(size)] for row in range(size)]
-        norms = [max(map(abs, row)) for row in rows]
-        matrix = mp.matrix([[entry / norm for entry in row] for row, norm in zip(rows, norms, strict=True)])
-        step = mp.lu_solve(matrix, [numbers[row] / norms[row] for row in range(size)])
+        step = solve_scaled(mp.matrix(rows), numbers[:size])
         for n, unknown in enumerate(unknowns):
             current[unknown] -= step[n] * scales[n]
         change = mp.norm(step, mp.inf)

@@ -124,11 +124,10 @@ def settle(
             for n in range(size):
                 slopes[:, n] = (velocity(position + spacing * mp.eye(size).column(n)) - value) / spacing
         damping = mp.mnorm(slopes, 1) if damping is None else damping
-        rows = mp.diag([1 / (mp.norm(slopes[n, :], 1) + damping) for n in range(size)])
-        step = mp.lu_solve(rows * (damping * mp.eye(size) - slopes), rows * value)
+        step = solve_scaled(damping * mp.eye(size) - slopes, value)
         before, last = last, mp.norm(step, mp.inf)
         position += step / max(1, last)
-        if patient and mp.norm(position - mp.matrix(start), mp.inf) > digits:
+        if mp.norm(position - mp.matrix(start), mp.inf) > digits if patient else last > max(before, 0.1):
             break
         stalled = before / 2 < last < spacing
         if not damping and (stalled or last < mpf(10) ** (-0.7 * digits)):
@@ -136,6 +135,13 @@ def settle(
         negligible = damping < min(abs(slopes[n, n]) for n in range(size)) / 1000
         damping = 0 if negligible and last < 0.1 else damping / (2 if last > 1 else 30)
     raise NoSolution("the search for the fixed point did not converge.")
+
+
+def solve_scaled(matrix: Any, vector: Sequence[Any]) -> Any:
+    """matrix⁻¹ vector. Rows are scaled first, or mpmath would take a small one for a singularity."""
+    rows = [[*row, entry] for row, entry in zip(matrix.tolist(), vector, strict=True)]
+    rows = [[entry / norm for entry in row] for row in rows for norm in [max(map(abs, row[:-1]))]]
+    return mp.lu_solve([row[:-1] for row in rows], [row[-1] for row in rows])
 
 
 def real_root(coefficients: Sequence[Any], rank: int = 0) -> Any:

@@ -5,6 +5,7 @@ of the two variances outside the teachers' span, W of the students' mean and D =
 differences, then θ and v. So Q = K R²/T + W + (1 − 1/K) D.
 """
 
+from functools import lru_cache
 from typing import Any
 
 from mpmath import mp, mpf
@@ -12,11 +13,34 @@ from sympy import Symbol
 
 from derive.core.errors import NoSolution
 from derive.core.forms import Point
-from derive.numeric.solving import bracketed_root, maximise, settle, within
+from derive.numeric.solving import bracketed_root, maximise, settle, solve_scaled, within
 from derive.online.plateau import Plateau
-from derive.online.symbols import C, K, Q, R, T, eta, rho, u, v
+from derive.online.symbols import C, K, Q, R, T, eta, rate, rho, u, v
 
 State = dict[Symbol, Any]
+
+
+def settled(plateau: Plateau, point: Point) -> State:
+    """The fixed point. Several quantities at one point share this search, and the next."""
+    return _settled(plateau, frozenset(point.items()), mp.prec)
+
+
+def fastest(plateau: Plateau, point: Point, parameter: Symbol | None) -> State:
+    """The fixed point, η and `parameter` at which the escape rate is greatest, with that rate."""
+    return _fastest(plateau, frozenset(point.items()), parameter, mp.prec)
+
+
+@lru_cache(maxsize=16)
+def _settled(plateau: Plateau, values: frozenset[Any], precision: int) -> State:
+    branch = Branch(plateau, dict(values))
+    return branch.state(branch.fixed_point(branch.point), branch.point)
+
+
+@lru_cache(maxsize=16)
+def _fastest(plateau: Plateau, values: frozenset[Any], parameter: Symbol | None, precision: int) -> State:
+    branch = Branch(plateau, dict(values))
+    state = branch.fastest(parameter)[1]
+    return state | {rate: branch.escape_rate(state)}
 
 
 class Branch:
@@ -29,7 +53,8 @@ class Branch:
         self.spreads = 0 if plateau.truncated else 1 if plateau.collapsed else 2
         self.others = [p for p in plateau.unknowns if p not in (R, Q, C)]
         self.unit = min(point[T], mp.sqrt(point[T])) / point[K] / 10
-        self.known: list[tuple[list[Any], list[Any]]] = []
+        #: Places on the branch, with their unknowns and the Jacobian in those.
+        self.known: list[tuple[Any, list[Any], Any]] = []
 
     def state(self, position: Any, point: Point) -> State:
         overlap = self.unit * mp.sinh(position[0])
@@ -44,7 +69,7 @@ class Branch:
         difference = flow[Q] - flow.get(C, flow[Q])
         mean = flow[Q] - 2 * point[K] * state[R] * flow[R] / point[T] - (1 - 1 / point[K]) * difference
         spreads = [
-            rate / mp.exp(position[1 + n]) for n, rate in enumerate((mean, difference)[: self.spreads])
+            drift / mp.exp(position[1 + n]) for n, drift in enumerate((mean, difference)[: self.spreads])
         ]
         return mp.matrix(
             [flow[R] / (self.unit * mp.cosh(position[0])), *spreads, *(flow[p] for p in self.others)]
@@ -54,7 +79,17 @@ class Branch:
         """The position that the flow settles on, from students that share one short weight vector."""
         spread = mp.log(min(point.get(eta, 1), 1) * point[K] * self.unit**2 / point[T])
         start = [mpf(2), *[spread] * self.spreads, *(point[u] if p == v else point[rho] for p in self.others)]
+
+        def all_but_difference(at: Any) -> Any:
+            velocity = self.velocity(at, point)
+            velocity[2] = spread - at[2]
+            return velocity
+
         try:
+            if (
+                self.spreads == 2
+            ):  # D is marginal at small η, so its drift means nothing until the rest settle
+                start = settle(all_but_difference, start, self.digits, patient=True)[0]
             position, slopes = settle(lambda at: self.velocity(at, point), start, self.digits, patient=True)
         except (NoSolution, ZeroDivisionError):
             raise NoSolution("the flow does not settle on such a fixed point; η may be too large.") from None
@@ -68,22 +103,26 @@ class Branch:
         η turns back or stalls along the branch, but the spread does not. place[1] moves `parameter`.
         """
 
-        def unpacked(unknowns: Any, where: list[Any]) -> tuple[list[Any], Point]:
+        def unpacked(unknowns: Any, where: Any) -> tuple[list[Any], Point]:
             position = list(unknowns)
             position[self.spreads] = where[0]
             moved = {parameter: within(self.plateau.rule.domains[parameter], where[1])} if parameter else {}
             return position, {**self.point, **moved, eta: mp.exp(unknowns[self.spreads])}
 
         def solve(where: list[Any], depth: int) -> list[Any]:
-            before, start = min(self.known, key=lambda pair: mp.norm(mp.matrix(pair[0]) - mp.matrix(where)))
+            before, start, slopes = min(self.known, key=lambda each: mp.norm(each[0] - mp.matrix(where)))
             try:
-                found = settle(lambda at: self.velocity(*unpacked(at, where)), start, self.digits)[0]
+                if slopes is not None:  # a step along the tangent
+                    nudge = mpf(10) ** (-self.digits / 4)
+                    pushed = self.velocity(*unpacked(start, before + nudge * (mp.matrix(where) - before)))
+                    start = mp.matrix(start) - solve_scaled(slopes, pushed) / nudge
+                found, slopes = settle(lambda at: self.velocity(*unpacked(at, where)), start, self.digits)
             except (NoSolution, ZeroDivisionError):
                 if depth == 0:
                     raise NoSolution("the branch of fixed points could not be followed.") from None
-                solve([(a + b) / 2 for a, b in zip(before, where, strict=True)], depth - 1)
+                solve(list((before + mp.matrix(where)) / 2), depth - 1)
                 return solve(where, depth - 1)
-            self.known.append((where, found))
+            self.known.append((mp.matrix(where), found, slopes))
             return found
 
         return self.state(*unpacked(solve(place, 4), place))
@@ -95,12 +134,12 @@ class Branch:
         position = self.fixed_point({**self.point, **moved, eta: small})
         start = [position[self.spreads], *[mpf(0)] * bool(parameter)]
         position[self.spreads] = mp.log(small)
-        self.known = [(start, position)]
+        self.known = [(mp.matrix(start), position, None)]
 
         def height(*place: Any) -> Any:
-            if (rate := self.escape_rate(self.at(list(place), parameter))) <= 0:
+            if (escape := self.escape_rate(self.at(list(place), parameter))) <= 0:
                 raise NoSolution("the symmetric phase is stable there: nothing escapes from it.")
-            return mp.log(rate)
+            return mp.log(escape)
 
         best = maximise(height, start, mpf(10) ** (-self.digits / 4.5), "the escape rate has no maximum.")
         return best, self.at(best, parameter)

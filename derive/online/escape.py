@@ -15,7 +15,7 @@ from derive.numeric.assigning import compose
 from derive.numeric.cache import derived
 from derive.numeric.precise import evaluator
 from derive.numeric.solving import maximise, real_root, within
-from derive.online.branch import Branch, State
+from derive.online.branch import Branch, State, fastest, settled
 from derive.online.plateau import Plateau
 from derive.online.spectrum import determinant
 from derive.online.symbols import K, Q, R, T, eta, rate
@@ -47,8 +47,7 @@ def _implicit(plateau: Plateau, compute: Callable[[State], Any], value: Expr, *d
     unknowns = (*plateau.unknowns, *[rate] * len(defining))
 
     def locate(point: Point, near: Solution | None) -> Solution:
-        branch = Branch(plateau, point)
-        state = branch.state(branch.fixed_point(point), point)
+        state = {**point, **settled(plateau, point)}
         state[rate] = number = compute(state)
         return _solution(plateau, "fixed point", state, unknowns, number, 0.5)
 
@@ -74,9 +73,7 @@ def _closed_point(plateau: Plateau) -> dict[Symbol, Expr] | None:
         return None
 
     def locate(point: Point) -> Any:
-        point = {K: mpf(3), T: mpf(1), **point}
-        branch = Branch(plateau, point)
-        return branch.state(branch.fixed_point(point), point)[R]
+        return settled(plateau, {K: mpf(3), T: mpf(1), **point})[R]
 
     domains = plateau.rule.domains.symbolic()
     positive = domains.extended({R: domains[T]})
@@ -106,11 +103,8 @@ def optimum(plateau: Plateau, value: Symbol, parameter: Symbol | None = None) ->
         return Regime((*moving, *multipliers), (*equations, *stationary), escape if value == rate else value)
 
     def locate(point: Point, near: Solution | None) -> Solution:
-        branch = Branch(plateau, point)
-        state = branch.fastest(parameter)[1]
-        state |= {rate: branch.escape_rate(state)} | dict(
-            zip(multipliers, _multipliers(plateau, state), strict=True)
-        )
+        state = {**point, **fastest(plateau, point, parameter)}
+        state |= zip(multipliers, _multipliers(plateau, state), strict=True)
         return _solution(
             plateau, "maximum", state, (*moving, *multipliers), state[value], 0.5 if value == rate else 0.3
         )

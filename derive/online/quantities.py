@@ -100,9 +100,7 @@ def _convergence(rule: Rule) -> Iterator[Quantity]:
     present = order_parameters(rule)
     numbers = range(1, len(present) + 1)
     steps = [
-        Step(
-            "The equations are made linear about the teacher by Price's theorem, ∂⟨F⟩/∂C_ab = ⟨∂_a∂_b F⟩."
-        ),
+        Step("The equations are made linear about the teacher by Price's theorem, ∂⟨F⟩/∂C_ab = ⟨∂_a∂_b F⟩."),
         Step("The Jacobian is block triangular in Z = Q − R T⁻¹ Rᵀ and the rest. λ₁ and λ₂ belong to Z."),
         Step("The error is linear in Z and quadratic in the rest, so it decays at the rate max(λ₁, 2λ₃)."),
     ]

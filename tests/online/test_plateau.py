@@ -67,3 +67,13 @@ def test_escape_ends_at_the_largest_rate():
 def test_there_is_no_plateau_at_a_rate_that_diverges(cli):
     outcome = cli("eval", "scm", "symmetric.Q", "K=5", "T=1", "eta=20")
     assert (outcome.status, outcome.out) == (1, "")
+
+
+@pytest.mark.parametrize(("K", "T"), [(3, 10), (10**6, 1), (5, 100)])
+def test_the_plateau_is_found_far_from_the_usual_values(K, T):
+    model, given = derive.load("abp"), dict(K=K, T=T, beta=2)
+    eta = model.eval("symmetric.eta_opt", **given)
+    state = {p: model.eval(f"symmetric.{p}", **given, eta=eta) for p in "RQC"}
+    velocities = model.eval("reduced.dR", "reduced.dQ", "reduced.dC", **given, **state, S="R", eta=eta)
+    assert state["Q"] > state["C"] and list(velocities.values()) == approx([0, 0, 0], abs=1e-12)
+    assert eta < model.eval("symmetric.eta_max", **given)
