@@ -59,7 +59,7 @@ def symbols_in(node: Basic) -> frozenset[Basic]:
 
 def plain_sums(total: Sum, names: Mapping[Symbol, Index], use_deltas: bool) -> Iterator[PlainSum]:
     """The parts of a sum. With `use_deltas`, a δ picks its one term, and there is no loop for it."""
-    for factors, sizes in _flattened((total,), {}, {Sum, KroneckerDelta} if use_deltas else {Sum}):
+    for factors, sizes in flattened((total,), {}, {Sum, KroneckerDelta} if use_deltas else {Sum}):
         same = _tied(factors, sizes) if use_deltas else {}
         factors = [f for f in factors if not (isinstance(f, KroneckerDelta) and _is_tied(f, same))]
         loops = sorted((index for index in sizes if index not in same), key=lambda i: (sizes[i].name, i.name))
@@ -69,7 +69,7 @@ def plain_sums(total: Sum, names: Mapping[Symbol, Index], use_deltas: bool) -> I
         outside = (*(f for f in factors if f not in inside), *(sizes[i] for i in loops if i not in used))
         loops = [index for index in loops if index in used]
         if len(loops) > 2 or any(Sum in symbols_in(factor) for factor in factors):
-            raise Unsupported("sums may nest two deep, and not inside a function.")
+            raise Unsupported("a sum cannot stand inside a function or a power.")
         depths = (OUTER, INNER)[2 - len(loops) :]
         new = {index: Index.of_sum(depth, sizes[index]) for index, depth in zip(loops, depths, strict=True)}
         known = {**names, **new}
@@ -77,7 +77,7 @@ def plain_sums(total: Sum, names: Mapping[Symbol, Index], use_deltas: bool) -> I
         yield PlainSum(outside, inside, tuple(new.values()), known)
 
 
-def _flattened(
+def flattened(
     factors: Sequence[Expr], sizes: dict[Symbol, Symbol], opened: set[type]
 ) -> Iterator[tuple[Sequence[Expr], dict[Symbol, Symbol]]]:
     """Products under one sum each. Terms that hold an `opened` class are split from the others."""
@@ -87,12 +87,12 @@ def _flattened(
             if any(low != 1 or not size.is_Symbol or index in sizes for index, low, size in factor.limits):
                 raise Unsupported("a sum must run from 1 to a size, over an index of its own.")
             inner = {index: size for index, _, size in factor.limits}
-            yield from _flattened((*others, *Mul.make_args(factor.function)), sizes | inner, opened)
+            yield from flattened((*others, *Mul.make_args(factor.function)), sizes | inner, opened)
             return
         if factor.is_Add and (special := [term for term in factor.args if opened & symbols_in(term)]):
             for part in (*special, Add(*(term for term in factor.args if term not in special))):
                 if part != 0:
-                    yield from _flattened((*others, *Mul.make_args(part)), sizes, opened)
+                    yield from flattened((*others, *Mul.make_args(part)), sizes, opened)
             return
     yield factors, sizes
 

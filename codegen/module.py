@@ -8,6 +8,7 @@ from sympy import Add, ceiling, sstr
 
 from codegen import library
 from codegen.bundling import bundle
+from codegen.deep_sums import without_deep_sums
 from codegen.graph import Node, Scope, walk
 from codegen.kernels import Kernel, is_operation, kernels, operation_count
 from codegen.printing import Source
@@ -33,10 +34,13 @@ def print_program(program: Program, target: str, optimise: bool) -> tuple[list[s
     source, public = Source(target), []
     printer = import_module(f"codegen.targets.{_PRINTERS[target]}")
     for routine in program.routines:
-        signature = Signature(routine, target)
-        found = kernels(routine, library.rules(target), optimise)
+        shallow, parts = without_deep_sums(routine)
+        signature = Signature(shallow, target)
+        found = kernels(shallow, library.rules(target), optimise)
         lines = printer.print_routine(source, f"_{routine.name}", signature, found)
-        results = ", ".join(signature.results)
+        names = signature.results
+        lines += [f"{names[part.owner]} += {names[part.position]}.sum(axis={part.axes})" for part in parts]
+        results = ", ".join(names[: len(routine.outputs)])
         if routine.stacked:
             results = f"{source.need('stack')}({routine.stacked}, {results})"
         source.add(f"def _{routine.name}({', '.join(signature.arguments)}):", [*lines, f"return {results}"])
@@ -84,7 +88,7 @@ def _description(routine: Routine, found: list[Kernel]) -> list[str]:
 def _quadrature_operations(node: Node) -> int:
     if not isinstance(node.label, Scope):
         return 0
-    outside = node.label.parameters
+    outside = set(node.label.parameters)
     inside = [
         part for part in walk(node.label.results, lambda part: part not in outside) if part not in outside
     ]

@@ -4,7 +4,7 @@ Outputs are scalar expressions, which broadcast over array arguments, or entries
 written with `Indexed` (Q[i, k]) and `Sum(body, (k, 1, K))`; indices are plain symbols that run from 1,
 and a size such as K is read from the shape of an argument. In a product, `KroneckerDelta(i, j)` and
 `Distinct(i, j, …)` are masks: where one is 0 the product is 0, even if its other factors are undefined.
-A mask compares indices of one size. Indices appear nowhere else, and sums nest at most two deep.
+A mask compares indices of one size. Indices appear nowhere else, and no sum stands inside a function.
 """
 
 from collections.abc import Callable

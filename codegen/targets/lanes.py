@@ -85,7 +85,7 @@ class LanesBody(Body):
             self._sums()
             for output, value in zip(kernel.outputs, self.values(kernel.results), strict=True):
                 value = self.temporary(value)
-                for order in [entry, entry[::-1]] if kernel.symmetric else [entry]:
+                for order in [entry, [entry[1], entry[0], *entry[2:]]] if kernel.symmetric else [entry]:
                     self.emit(f"{need('scatter')}{as_tuple([value, self.signature.result(output), *order])}")
         return self.lines
 

@@ -94,7 +94,8 @@ def _entry(rule: Rule, velocity: Velocity, split: bool) -> Expr:
         for mask, merged in _coincidences(factors, velocity) if split else [(S.One, factors)]:
             kernel, units = Kernel.of(merged), [unit for unit, _ in merged]
             pairs = combinations_with_replacement(range(len(units)), 2)
-            values = {kernel.overlaps[a, b]: _overlap(units[a], units[b]) for a, b in pairs}
+            overlaps = kernel.overlaps
+            values = {overlaps[a, b]: _overlap(units[a], units[b]) for a, b in pairs}
             values |= {name: _of(unit, theta, rho) for name, unit in zip(kernel.biases, units, strict=True)}
             body = mask * _weights(merged) * substitute(closed_kernel(rule, kernel)[0], values)
             terms.append(coefficient * _sum(body, merged, velocity))

@@ -33,7 +33,7 @@ def random_state(
 def check_states(rule: Rule, seed: int, singular_kernels: bool) -> list[dict[str, Any]]:
     """Generic states, small and large weights, biases far in the tails, and students near their teachers."""
     if singular_kernels:  # every pattern of indices occurs in these, and each kernel costs an integral
-        return [random_state(rule, seed, 2, 2), random_state(rule, seed, 3, 1, length=4.0)]
+        return [random_state(rule, seed, *case) for case in ((2, 2), (3, 1, 0.5), (2, 1, 4.0))]
     states = [random_state(rule, seed, *sizes) for sizes in ((1, 1), (3, 2), (2, 3))]
     states += [random_state(rule, seed + 1, 2, 2, length) for length in (1e-4, 30.0)]
     states.append(random_state(rule, seed + 2, 2, 2, spread=1e-6))

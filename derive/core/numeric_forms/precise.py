@@ -1,5 +1,6 @@
 """The Gaussian tail and orthant probabilities in mpmath, at the ambient precision."""
 
+from functools import lru_cache
 from itertools import combinations
 from math import isqrt
 from typing import Any
@@ -87,21 +88,33 @@ def Orthant(*arguments: Any) -> Any:
     n = (isqrt(8 * len(arguments) + 1) - 1) // 2
     if n < 3:
         return H(-arguments[0]) if n == 1 else Phi2(*arguments)
-    h, r = list(map(mp.convert, arguments[:n])), mp.eye(n)
+    h, r = [+mp.convert(bound) for bound in arguments[:n]], [[mpf(1)] * n for _ in range(n)]
     for (a, b), value in zip(combinations(range(n), 2), arguments[n:], strict=True):
-        r[a, b] = r[b, a] = _correlation(value)
-    if mp.isnan(sum(h) + sum(r)) or (least := min(mp.eigsy(r, eigvals_only=True))) < -mp.cbrt(mp.eps):
+        r[a][b] = r[b][a] = _correlation(value)
+    if mp.isnan(sum(h) + sum(map(sum, r))):
+        return mp.nan
+    # Sums over hidden units meet one probability in many orders of its variables.
+    order = sorted(range(n), key=lambda a: [float(x) for x in (h[a], *sorted(r[a]))])
+    with mp.workprec(2 * mp.prec):  # near a singular matrix, P varies as the root of r
+        correlations = tuple(tuple(+r[a][b] for b in order) for a in order)
+    return _plackett(tuple(h[a] for a in order), correlations, mp.prec)
+
+
+@lru_cache(maxsize=1024)
+def _plackett(h: tuple[Any, ...], r: tuple[tuple[Any, ...], ...], _precision: int) -> Any:
+    n, least = len(h), min(mp.eigsy(mp.matrix(r), eigvals_only=True))
+    if least < -mp.cbrt(mp.eps):
         return mp.nan
     graded = [mpf(4) ** -m for m in range(int(-mp.log(max(least, mp.eps), 16)) + 2)]
-    rows = r.tolist()
+    bounds, rows = list(map(arb, h)), [list(map(arb, row)) for row in r]
 
     def slope(u: Any) -> list[Any]:
-        with mp.extraprec(-4 * mp.mag(u) + 4):
-            c = [[1 if a == b else (1 - u * u) * rows[a][b] for b in range(n)] for a in range(n)]
-            return [
-                2 * u * mp.fsum(rows[a][b] * _pinned(h, c, a, b) for a, b in combinations(range(n), 2)),
-                1,
-            ]
+        """In Arb, whose arithmetic is ten times faster. The second member makes the tolerance absolute."""
+        with mp.extraprec(-4 * mp.mag(u) + 4), ctx.workprec(mp.prec):
+            shrink = 1 - arb(u) ** 2
+            c = [[arb(1) if a == b else shrink * rows[a][b] for b in range(n)] for a in range(n)]
+            total = sum(rows[a][b] * _pinned(bounds, c, a, b) for a, b in combinations(range(n), 2))
+            return [2 * u * from_arb(total), 1]
 
     return mp.fprod(H(-bound) for bound in h) + adaptive(slope, [0, *graded])[0][0]
 
@@ -110,30 +123,33 @@ for _function in (Phi2, Orthant):
     _function.is_integral = True  # type: ignore[attr-defined]
 
 
-def _pinned(h: list[Any], c: list[list[Any]], *pair: int) -> Any:
+def _pinned(h: list[arb], c: list[list[arb]], *pair: int) -> arb:
     """The density of a pair at its bounds, times the probability of the others given that."""
-    rest = [a for a in range(len(h)) if a not in pair]
-    order = [*rest, *pair]
+    order = [*(a for a in range(len(h)) if a not in pair), *pair]
     rows = [[c[a][b] for b in order[: n + 1]] for n, a in enumerate(order)]
-    h, variances, exponent = [h[a] for a in order], 1, 0
+    h, variances, exponent = [h[a] for a in order], arb(1), arb(0)
     for _ in pair:
         (*links, variance), bound = rows.pop(), h.pop()
+        variance = _positive(variance)
         pulls = [link / variance for link in links]
         rows = [
             [x - pull * link for x, link in zip(row, links, strict=False)]
             for row, pull in zip(rows, pulls, strict=True)
         ]
-        variances *= variance
-        if bound:
-            h, exponent = (
-                [x - pull * bound for x, pull in zip(h, pulls, strict=True)],
-                exponent - bound**2 / variance,
-            )
-    density = mp.exp(exponent / 2) / (2 * mp.pi * mp.sqrt(variances))
-    spread = [mp.sqrt(max(row[-1], mp.eps)) for row in rows]
+        h = [x - pull * bound for x, pull in zip(h, pulls, strict=True)]
+        variances, exponent = variances * variance, exponent - bound * bound / variance
+    density = (exponent / 2).mid().exp() / (2 * arb.pi() * variances.sqrt())
+    spread = [_positive(row[-1]).sqrt() for row in rows]
     partial = [
-        max(-1, min(1, rows[b][a] / (spread[a] * spread[b]))) for a, b in combinations(range(len(h)), 2)
+        max(arb(-1), min(arb(1), (rows[b][a] / (spread[a] * spread[b])).mid()))
+        for a, b in combinations(range(len(h)), 2)
     ]
-    if len(h) == 2 and not any(h):
-        return density * (0.25 + mp.asin(partial[0]) / (2 * mp.pi))
-    return density * Orthant(*(bound / each for bound, each in zip(h, spread, strict=True)), *partial)
+    if len(h) == 2 and all(bound.is_zero() for bound in h):
+        return density * (0.25 + partial[0].asin() / (2 * arb.pi()))
+    scaled = [bound / each for bound, each in zip(h, spread, strict=True)]
+    return density * arb(Orthant(*map(from_arb, [*scaled, *partial])))
+
+
+def _positive(variance: arb) -> arb:
+    """The middle of the ball, or the rounding error if that is more."""
+    return max(variance.mid(), arb((1, -ctx.prec)))

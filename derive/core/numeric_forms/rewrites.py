@@ -1,12 +1,14 @@
 """Rewrites that keep expressions in H accurate in its tails."""
 
-from sympy import Add, Expr, Function, Mul, S, count_ops, erf, erfc, exp, expand, log, sqrt
+from functools import lru_cache
+
+from sympy import QQ, Add, Expr, Function, Mul, S, erf, erfc, exp, log, preorder_traversal, ring, sqrt
 
 from derive.core.special import H, logH
 
 H_between, H_scaled, by_sign = map(Function, ("H_between", "H_scaled", "by_sign"))
 #: Larger exponents are not multiplied out in search of cancellation.
-MAX_EXPANDED_OPERATIONS = 80
+MAX_EXPANDED_NODES = 200
 
 
 def complementary_error_function(node: Expr) -> Expr | None:
@@ -89,11 +91,25 @@ def _split_exponentials(product: Expr) -> tuple[Expr, dict[Expr, Expr], list[Exp
     return exponent, powers, others
 
 
+@lru_cache(maxsize=1024)
 def _cancelled(exponent: Expr) -> Expr:
-    if not exponent.is_Add or (size := count_ops(exponent)) > MAX_EXPANDED_OPERATIONS:
+    if not exponent.is_Add or (size := _size(exponent)) > MAX_EXPANDED_NODES:
         return exponent
-    expanded = expand(exponent)
-    return expanded if count_ops(expanded) < size else exponent
+    expanded = ring(list(_variables(exponent)), QQ)[0].from_expr(exponent).as_expr()
+    return expanded if _size(expanded) < size else exponent
+
+
+def _size(expression: Expr) -> int:
+    return sum(1 for _ in preorder_traversal(expression))
+
+
+def _variables(polynomial: Expr) -> set[Expr]:
+    """The parts in which an expression is a polynomial with rational coefficients."""
+    if polynomial.is_Pow and polynomial.exp.is_Integer and polynomial.exp > 0:
+        return _variables(polynomial.base)
+    if polynomial.is_Add or polynomial.is_Mul or polynomial.is_Rational:
+        return set().union(*map(_variables, polynomial.args))
+    return {polynomial}
 
 
 AGAINST_CANCELLATION = (complementary_error_function, difference_of_tails, logarithm_of_tail)

@@ -61,6 +61,13 @@ def test_an_orthant_in_mpmath_has_the_ambient_precision():
         assert abs(orthant([0] * 4, [0.5] * 6, "mpmath") - mp.mpf(1) / 5) < 1e-28
 
 
+@pytest.mark.parametrize("loads", [(0.3, -0.8, 0.6), (0.9, 0.5, -0.99, 0.2)])
+def test_a_shifted_orthant_in_mpmath(loads):
+    bounds = (0.4, -1.0, 1.5, 0.1)[: len(loads)]
+    value = orthant(bounds, [p * q for p, q in combinations(loads, 2)], "mpmath")
+    assert value == approx(one_factor(bounds, loads), abs=1e-13)
+
+
 def test_impossible_correlations_give_nan():
     assert np.isnan(orthant([0, 0, 1], [0.9, 0.9, -0.9]))
 
