@@ -1,6 +1,7 @@
 """What `run` returns: one trajectory, or an ensemble of them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -17,6 +18,8 @@ from derive.render.plots import Arrows, Curve, Panel, Style, draw
 #: More curves than this in a panel cannot be told apart, and take long to draw.
 MAX_CURVES = 400
 MARKERS = 60
+#: What has decayed below this fraction of its start is rounding noise, and is not drawn.
+NOISE = 1e-12
 
 
 class Run(Table):
@@ -105,4 +108,6 @@ class Diverged(NoSolution):
 
 def _panel(run: Trajectory, group: str, curves: Sequence[Curve], log: str | None) -> Panel:
     log = "y" if log is None else log
-    return Panel(curves, run.clock, group, log_x="x" in log, log_y="y" in log and group in run.decaying)
+    if log_y := "y" in log and group in run.decaying:
+        curves = [replace(each, y=np.where(each.y > NOISE * each.y[0], each.y, np.nan)) for each in curves]
+    return Panel(curves, run.clock, group, log_x="x" in log, log_y=log_y)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import cache, partial
 from itertools import product
 
+from mpmath import mpf
 from sympy import Eq, Symbol
 
 from derive.core.calculus import free_symbols, substitute
@@ -119,6 +120,8 @@ def compose(outer: Form, symbol: Symbol, inner: Form) -> Form:
 
 def _solved(form: Implicit, point: Point) -> tuple[Solution, object]:
     solution = form.locate(point, None)
+    if solution.value is not None and not solution.error:
+        return solution, mpf(solution.value)
     regime = form.regimes[solution.regime]()
     solved = polish(regime.equations, regime.unknowns, {**point, **solution.unknowns})
     unknowns = {unknown: solved[unknown] for unknown in regime.unknowns}
@@ -143,7 +146,8 @@ def _joined(outer: Implicit, symbol: Symbol, inner: Implicit, parameters: tuple[
         first, value = _solved(inner, point)
         second = outer.locate({**point, symbol: value}, None)
         unknowns = {private(unknown): number for unknown, number in first.unknowns.items()}
-        return Solution(f"{second.regime}; {first.regime}", unknowns | dict(second.unknowns))
+        name, unknowns = f"{second.regime}; {first.regime}", unknowns | dict(second.unknowns)
+        return replace(second, regime=name, unknowns=unknowns)
 
     def pairs() -> dict[str, tuple[str, str]]:
         return {"; ".join(pair): pair for pair in product(outer.regimes, inner.regimes)}

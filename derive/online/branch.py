@@ -48,13 +48,17 @@ class Branch:
         if point[K] < 2:
             raise NoSolution("a single unit has no symmetric phase.")
         self.plateau, self.point = plateau, point
-        self.digits = plateau.float_digits or 0.7 * mp.dps
         self.flow = plateau.evaluator(*plateau.velocities().values())
         self.spreads = 0 if plateau.truncated else 1 if plateau.collapsed else 2
         self.others = [p for p in plateau.unknowns if p not in (R, Q, C)]
         self.unit = min(point[T], mp.sqrt(point[T])) / point[K] / 10
         #: Places on the branch, with their unknowns and the Jacobian in those.
         self.known: list[tuple[Any, list[Any], Any]] = []
+
+    @property
+    def digits(self) -> float:
+        """To which the velocities are good, at the working precision."""
+        return self.plateau.float_digits or 0.7 * mp.dps
 
     def state(self, position: Any, point: Point) -> State:
         overlap = self.unit * mp.sinh(position[0])
@@ -141,7 +145,7 @@ class Branch:
                 raise NoSolution("the symmetric phase is stable there: nothing escapes from it.")
             return mp.log(escape)
 
-        best = maximise(height, start, mpf(10) ** (-self.digits / 4.5), "the escape rate has no maximum.")
+        best = maximise(height, start, mpf(10) ** (-self.digits / 3.5), "the escape rate has no maximum.")
         return best, self.at(best, parameter)
 
     def escape_rate(self, state: State) -> Any:
@@ -149,22 +153,28 @@ class Branch:
 
     def end(self) -> tuple[str, State]:
         """Where escape ends above the optimum: λ₁ turns negative, η turns back, or the lengths diverge."""
-        (place,), state = self.fastest()
-        tolerance, stride = mpf(10) ** -min(15, self.digits / 2), mpf(0.5)
-        while place < 3 * self.digits:
-            following = self.at([place + stride])
-            if self.escape_rate(following) < 0:
-                root = bracketed_root(
-                    lambda at: self.escape_rate(self.at([at])), place, place + stride, tolerance
-                )
-                return "stable", self.at([root])
-            if abs(following[eta] - state[eta]) < tolerance * state[eta]:
-                return "divergence", following
-            if following[eta] < state[eta]:
-                spacing = mpf(10) ** (-self.digits / 4.5)
-                top = maximise(
-                    lambda at: mp.log(self.at([at])[eta]), [place], spacing, "η has no turning point."
-                )
-                return "fold", self.at(top)
-            place, state, stride = place + stride, following, min(stride * 1.3, 4)
+        (place,), _ = self.fastest()
+        tolerance, stride, before = mpf(10) ** -min(18, self.digits / 1.5), mpf(0.5), mpf(0)
+        spacing = mpf(10) ** (-self.digits / 3)
+
+        def growth(at: Any) -> Any:
+            return mp.log(self.at([at + spacing])[eta] / self.at([at])[eta]) / spacing
+
+        def escape(at: Any) -> Any:
+            return self.escape_rate(self.at([at]))
+
+        while place < 4 * self.digits:
+            ahead = place + stride
+            with mp.extradps(int(max(ahead, 0))):  # long vectors make the equations ill-conditioned
+                slope = growth(ahead)
+                if folded := slope < -mp.sqrt(tolerance):
+                    ahead = bracketed_root(growth, place, ahead, mp.sqrt(tolerance))
+                if escape(ahead) < 0:
+                    return "stable", self.at([bracketed_root(escape, place, ahead, tolerance)])
+                if folded:
+                    return "fold", self.at([ahead])
+                if abs(slope) < min(before, mp.sqrt(tolerance)):  # the growth that is left is geometric
+                    state, rest = self.at([ahead]), slope * stride / mp.log(before / abs(slope))
+                    return "divergence", state | {eta: state[eta] * mp.exp(rest)}
+            place, stride, before = ahead, min(stride * 1.2, 3), slope
         raise NoSolution("no learning rate ends the symmetric phase.")

@@ -131,8 +131,7 @@ def largest_rate(plateau: Plateau) -> Implicit:
         raise InputError("here it is the limit of diverging lengths, which is known to float accuracy only.")
 
     def locate(point: Point, near: Solution | None) -> Solution:
-        with mp.extradps(30):
-            regime, state = Branch(plateau, point).end()
+        regime, state = Branch(plateau, point).end()
         return _solution(plateau, regime, state, unknowns, state[eta], 0.4)
 
     equations = plateau.equations()

@@ -102,6 +102,7 @@ def _draw_panel(axes: Any, panel: Panel) -> None:
             axes.figure.colorbar(axes.pcolormesh(mark.x, mark.y, mark.values, shading="nearest"))
         else:
             _draw_curve(axes, mark)
+    axes.locator_params(axis="x", nbins=5)
     axes.set(xlabel=_plain(panel.xlabel), ylabel=_wrapped(panel.ylabel), title=_wrapped(panel.title))
     if panel.log_x and axes.dataLim.xmax > 0:
         axes.set_xscale("log", nonpositive="mask")

@@ -20,12 +20,12 @@ def test_the_truncated_escape_rate_and_its_optimum_are_wests():
     assert simplify(model.show("truncated.beta_opt") - 2 * K * (1 + T) / T) == 0  # (6.10)
 
 
-def symmetric_flow(model, units, eta, Q, C, **extra):
+def symmetric_flow(model, units, eta, Q, C, T=1.5, **extra):
     """Integrates the general equations from R = S. Returns the final (R, Q, C) and the velocity function."""
     eye, module = np.eye(units), model.module()
 
     def velocity(R, S, Q, C):
-        dQ, dR = module.rhs(Q=(Q - C) * eye + C, R=(R - S) * eye + S, T=1.5 * eye, eta=eta, **extra)
+        dQ, dR = module.rhs(Q=(Q - C) * eye + C, R=(R - S) * eye + S, T=T * eye, eta=eta, **extra)
         return np.array([dR[0, 0], dR[0, 1], dQ[0, 0], dQ[0, 1]])
 
     def flow(alpha, y):
@@ -77,3 +77,20 @@ def test_the_plateau_is_found_far_from_the_usual_values(K, T):
     velocities = model.eval("reduced.dR", "reduced.dQ", "reduced.dC", **given, **state, S="R", eta=eta)
     assert state["Q"] > state["C"] and list(velocities.values()) == approx([0, 0, 0], abs=1e-12)
     assert eta < model.eval("symmetric.eta_max", **given)
+
+
+def test_the_largest_rate_is_the_fold_where_that_comes_first():
+    """Here λ₁ changes sign only on the far side of the fold, at η = 2.55."""
+    model, given = derive.load("abp"), dict(K=5, T=0.316, beta=12)
+    largest = model.eval("symmetric.eta_max", **given)
+    (_, Q, _), _ = symmetric_flow(model, 5, 0.99 * largest, 0.1, 0.0, T=0.316, beta=12)
+    assert model.eval("symmetric.lambda1", **given, eta=0.99 * largest) > 0
+    assert Q < 1 < symmetric_flow(model, 5, 1.01 * largest, 0.1, 0.0, T=0.316, beta=12)[0][1]
+
+
+def test_the_largest_rate_may_be_where_the_lengths_diverge():
+    model, given = derive.load("scm"), dict(K=5, T=100)
+    largest = model.eval("symmetric.eta_max", **given)
+    assert model.eval("symmetric.Q", **given, eta=0.999 * largest) > 1e4
+    with pytest.raises(derive.NoSolution):
+        model.eval("symmetric.Q", **given, eta=1.001 * largest)
