@@ -1,6 +1,7 @@
 """Displayed equations that fit the page. They need amsmath and nothing else."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from sympy import Basic, Expr, Indexed, Mul, S
 
@@ -142,8 +143,11 @@ class _Display:
 
     def add(self, left: str, pieces: list[str]) -> None:
         lines = [pieces[0]]
-        for piece in pieces[1:]:
-            if width(lines[-1]) + width(piece) + width(r"\times") * (piece[0] not in "+-") <= self.room:
+        for piece, following in pairwise([*pieces[1:], "+"]):
+            # A term starts a line rather than leave only its first factor behind.
+            is_front = piece[0] in "+-" and following[0] not in "+-"
+            needed = width(piece) + width(following) * is_front + width(r"\times") * (piece[0] not in "+-")
+            if width(lines[-1]) + needed <= self.room:
                 lines[-1] += rf" \cdot {piece}" if piece[0].isdigit() else f" {piece}"
             else:
                 lines.append(piece if piece[0] in "+-" else rf"\times {piece}")
@@ -158,7 +162,8 @@ class _Display:
         if label:
             self.rows[0][-1] += rf" \label{{{label}}}"
         if len(self.rows) == len(self.rows[0]) == 1:
-            return f"\\begin{{equation}}\n  {self.rows[0][0].replace('={}&', '=').removeprefix('& ')}\n\\end{{equation}}"
+            line = self.rows[0][0].replace("={}&", "=").removeprefix("& ")
+            return f"\\begin{{equation}}\n  {line}\n\\end{{equation}}"
         rows = [
             " \\notag \\\\\n  ".join(lines) + r" \notag" * (n >= numbered)
             for n, lines in enumerate(self.rows)

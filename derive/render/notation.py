@@ -110,7 +110,8 @@ class Notation(LatexPrinter):
             part = (
                 self._bracketed(factor) if is_operator(factor) and n < len(ordered) else self.factor(factor)
             )
-            text += (r" \cdot " if part[0].isdigit() else " ") * bool(text) + part
+            beside_word = part.startswith(r"\mathrm") or re.search(r"(^|\s)\\mathrm\{\w+\}$", text)
+            text += (r" \cdot " if part[0].isdigit() else r"\, " if beside_word else " ") * bool(text) + part
         return text
 
     def factor(self, node: Expr) -> str:

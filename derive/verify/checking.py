@@ -74,6 +74,10 @@ class Checker:
                     self.equations.append(parsed)
                     for comment in parsed.comments:
                         self.under[comment] += parsed.statements
+        if model and self.equations:
+            # A fault in what the caller assigns or assumes is bad input, not a fault of the document.
+            table = Table(self.notation(None), self.definitions, self.equations[0].equation.formula, start)
+            table.require_written(self._written)
 
     def verdicts(self) -> Iterator[Verdict]:
         for parsed in self.equations:

@@ -4,14 +4,16 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from sympy import Expr, Symbol, oo
+from sympy import Expr, Symbol, nan, oo, zoo
 
 from derive.core.calculus import free_symbols, nodes, substitute
 from derive.core.domains import REAL, Domains
+from derive.core.errors import Undecided
 from derive.core.forms import ClosedForm, Form, Implicit
 from derive.core.special import GaussianIntegral
 from derive.gaussian import Gaussian, average
 from derive.numeric.assigning import parameters_of
+from derive.numeric.precise import integral_depth
 from derive.series.limits import Limit, Setting, read_limits
 from derive.verify.latex.syntax import Sum
 from derive.verify.latex.tokens import Token, Unreadable
@@ -19,6 +21,9 @@ from derive.verify.meaning import ROUNDED_DIGITS, Marker, Reader
 from derive.verify.scope import Notes, Scope
 from derive.verify.table import Table
 from derive.verify.units import domains_of_entries, over_means
+
+#: Each further one would take a hundred times as long.
+MAX_INTEGRALS = 2
 
 
 @dataclass(frozen=True)
@@ -78,6 +83,7 @@ def read_claim(left: Sum, right: Sum, table: Table, branch: int, approximate: bo
 
     reader = Reader(table, branch, digits)
     expressions, notes = sides(reader), reader.notes
+    _require_comparable(expressions)
     written = set(free_symbols(*expressions))
     uses = {symbol: use for symbol, use in notes.uses.items() if symbol in written}
     free = {symbol for symbol in written - table.given.keys() if table.notation.is_order_parameter(symbol)}
@@ -111,6 +117,15 @@ def read_claim(left: Sum, right: Sum, table: Table, branch: int, approximate: bo
     domains = table.setting.domains.extended(domains_of_entries(written | needed))
     setting = replace(table.setting, domains=domains)
     return Claim(first, second, forms, keys, setting, notes, limits, defaults, reread, table.formula.quote)
+
+
+def _require_comparable(sides: Sequence[Expr]) -> None:
+    if any(node in (oo, -oo, zoo, nan) for node in nodes(*sides)):
+        raise Undecided("one side is infinite. Write how it grows, and name the limit.")
+    if any(
+        isinstance(node, GaussianIntegral) and integral_depth(node) > MAX_INTEGRALS for node in nodes(*sides)
+    ):
+        raise Undecided(f"integrals with no closed form are nested past the limit of {MAX_INTEGRALS}.")
 
 
 def _needed(forms: Mapping[Symbol, Form]) -> set[Symbol]:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from codegen.library import Unsupported
 from derive.core.errors import DeriveError, InputError
 from derive.core.forms import ClosedForm, IndexedArray
 from derive.verify.asymptotic import is_expansion, judge_expansion
@@ -59,8 +60,8 @@ def _judge(left: Sum, right: Sum, table: Table, branch: int, approximate: bool) 
             finding = Finding("undecided", "it is not exact. Name its limit, as in `% derive: --limit T=0`")
     except Unreadable as fault:
         return Finding.unreadable(fault)
-    except DeriveError as error:
-        finding = Finding("undecided", str(error).rstrip("."))
+    except (DeriveError, Unsupported, ArithmeticError) as error:
+        finding = Finding("undecided", str(error).rstrip(".") or "it divides by zero")
     return finding if claim is None else _described(finding, claim)
 
 

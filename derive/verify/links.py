@@ -15,6 +15,7 @@ from derive.verify.claims import closed
 from derive.verify.functions import restates
 from derive.verify.judging import judge
 from derive.verify.latex.syntax import Chain, Sum
+from derive.verify.latex.tokens import Unreadable
 from derive.verify.latex.vocabulary import APPROXIMATE
 from derive.verify.meaning import Reader
 from derive.verify.names import head_name
@@ -22,6 +23,7 @@ from derive.verify.scope import Defining, Notes, NotScalar, Scope
 from derive.verify.table import Table
 from derive.verify.verdicts import Finding
 
+MAX_LINKS = 100
 NO_CLAIM = Finding("unchecked", "it makes no claim about the model")
 _EQUALITIES = {"=", *APPROXIMATE}
 
@@ -48,6 +50,8 @@ class _Member:
 
 
 def judge_statement(chain: Chain, table: Table) -> list[Finding]:
+    if len(chain.relations) > MAX_LINKS:
+        raise Unreadable(chain.relations[MAX_LINKS], f"the chain is past the limit of {MAX_LINKS} relations")
     findings = [finding for members in _equalities(chain, table) for finding in _judge_chain(members, table)]
     others = [relation.text for relation in chain.relations if relation.text not in _EQUALITIES]
     if not findings and others and _read(chain.members[0], False, table).notes.names_quantity:

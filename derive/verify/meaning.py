@@ -25,7 +25,7 @@ from derive.verify.latex.syntax import (
     Term,
     parse,
 )
-from derive.verify.latex.tokens import MAX_NESTING, Token, Unreadable
+from derive.verify.latex.tokens import MAX_NESTING, Token, Unreadable, source
 from derive.verify.latex.vocabulary import OPENING
 from derive.verify.names import Name, is_argument_list, is_decoration, name_of, superscripts
 from derive.verify.scope import Defining, Notes, NotScalar, Scope
@@ -34,7 +34,7 @@ from derive.verify.table import Entry, Table, Use
 #: After "=", 0.5 and 0.25 are exact, and 0.833 is rounded.
 ROUNDED_DIGITS = 3
 #: Factors read for one statement, definitions included.
-MAX_FACTORS = 50_000
+MAX_FACTORS = 20_000
 
 #: Stands between the reader and every sign ("term"), number and parameter: (token, kind, value) → value.
 Marker = Callable[[Token, str, Expr], Expr]
@@ -131,8 +131,10 @@ class Reader:
                 f"with its definitions, the formula is past the limit of {MAX_FACTORS:,} factors",
             )
         if isinstance(factor.base, Command):
+            if scope.depth > MAX_NESTING:
+                raise Unreadable(factor.token, f"functions are nested deeper than the limit of {MAX_NESTING}")
             act = functions.apply if functions.is_function(factor) else operators.apply
-            return act(self, factor, rest, scope)
+            return act(self, factor, rest, replace(scope, depth=scope.depth + 1))
         if name_of(factor):
             return self.symbol(factor, rest, scope)
         if factor.token.text == r"\langle":
@@ -213,7 +215,9 @@ class Reader:
             and not self.table.is_assigned(Name("e"))
         ):
             return self.scripted(E, factor, scope)
-        for count in superscripts(factor):
+        is_parameter = self.table.is_assigned(self.name(factor, scope, 0, None))
+        is_zeroth = is_parameter and [source(sup) for sup in factor.sups] == ["0"]  # as in O(K^0)
+        for count in (1, 0) if is_zeroth else superscripts(factor):
             names = dict.fromkeys(self.name(factor, scope, count, branch) for branch in (None, self.branch))
             found = [(entry, name) for name in names if (entry := self.look_up(name, scope)) is not None]
             if found:

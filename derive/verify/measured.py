@@ -8,6 +8,7 @@ from mpmath import mp
 from sympy import Expr, Rational, S, Symbol
 
 from derive.core.errors import Undecided
+from derive.core.special import GaussianIntegral
 from derive.numeric.assigning import parameters_of
 from derive.numeric.precise import evaluator, to_point
 from derive.numeric.values import value_at
@@ -67,8 +68,8 @@ class _Approach:
         ]
 
     def values(self, expression: Expr) -> list[Any]:
-        # A formula may cancel as many digits as its parameters are large.
-        with mp.workdps(self.digits + 20 * DECADES[-1]):
+        # A formula may cancel as many digits as its parameters are large. Quadrature cannot afford them all.
+        with mp.workdps(self.digits + DECADES[-1] * (2 if expression.has(GaussianIntegral) else 20)):
             return [evaluator(expression)(to_point(point))[0] for point in self.points]
 
     def leading(self, expression: Expr) -> Expr:

@@ -32,6 +32,8 @@ class Scope:
     #: Whether slips are sought here. Each try within an integral would cost a quadrature.
     marked: bool = True
     in_exponent: bool = False
+    #: Of the functions, integrals and sums around it.
+    depth: int = field(default=0, compare=False)
 
     def binding(self, values: Mapping[Name, Expr]) -> "Scope":
         return replace(self, variables=tuple({**dict(self.variables), **values}.items()))

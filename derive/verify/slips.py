@@ -69,13 +69,15 @@ def find_slips(claim: Claim, witnesses: Sequence[Witness]) -> tuple[Slip, ...]:
     marks: dict[_Mark, Symbol] = {}
 
     def marker(token: Token, kind: str, value: Expr) -> Expr:
+        if len(marks) > MAX_MARKS:
+            raise Unreadable(token, "too long to search for slips")
         return marks.setdefault(_Mark(token, kind, value), Symbol(f"mark({len(marks)})"))
 
+    if not witnesses or claim.notes.rounded:
+        return ()
     try:
         residual = substitute(claim.reread(marker), dict.fromkeys(claim.notes.orders, S.Zero))
     except (Unreadable, DeriveError):
-        return ()
-    if not witnesses or claim.notes.rounded or len(marks) > MAX_MARKS:
         return ()
     # The marked reading has symbols that cancel in the plain one, as K does in K/K.
     spare = dict.fromkeys(free_symbols(residual, *(mark.value for mark in marks)), Rational(7, 11))
@@ -87,6 +89,8 @@ def find_slips(claim: Claim, witnesses: Sequence[Witness]) -> tuple[Slip, ...]:
     with mp.workdps(witnesses[0].digits or 15):
         tests = [_test(residual, marks, witness) for witness in witnesses]
         mending = [(edit, mark) for edit, mark in edits if all(test(mark, edit[1]) for test in tests)]
+    first = next(iter(marks))  # the left side as a whole is the last place to suspect
+    mending.sort(key=lambda pair: (pair[0][0], pair[1] == first))
     best = [
         Slip(
             mark.token,

@@ -12,7 +12,6 @@ import derive
 from derive.core.forms import ClosedForm, IndexedArray
 from derive.core.special import H
 from derive.render.latex import equation
-from derive.verify.verdicts import FAILURES
 
 EXHAUSTIVE = bool(os.environ.get("DERIVE_EXHAUSTIVE"))
 K, T, eta = symbols("K T eta")
@@ -80,4 +79,4 @@ positive = st.recursive(
 def test_any_expression_is_read_back(verify, first, second):
     printed = equation("Z", first - second)
     comment = f'% derive: "Z=convergence.m34+{first - second}"'
-    assert verify(f"{comment}\n{printed}")[0].verdict not in (*FAILURES, "unchecked")
+    assert verify(f"{comment}\n{printed}")[0].verdict in ("proved", "confirmed")

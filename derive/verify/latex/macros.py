@@ -10,7 +10,7 @@ from derive.core.files import MAX_BYTES, read_text
 from derive.verify.latex.tokens import Stream, Token, Unreadable, source, tokenize
 
 #: Tokens that macros may add to a document, and files that it may include.
-MAX_EXPANSION = 1_000_000
+MAX_EXPANSION = 500_000
 MAX_INCLUDES = 500
 
 #: Commands of LaTeX and its common packages that only abbreviate or decorate.
