@@ -1,1 +1,1 @@
-"""Timings of derive beside its peers. Each public module has a `main` that prints Markdown tables."""
+"""Measurements of derive beside its peers. Each prints Markdown tables."""

@@ -1,30 +1,31 @@
-"""`python -m benchmarks [NAME...]`, from the top of the repository."""
+"""`python -m benchmarks [SECTION...]`, from the top of the repository."""
 
 import os
 import sys
 from importlib import import_module
-from pathlib import Path
-from pkgutil import iter_modules
+from time import monotonic
 
 import click
 
-NAMES = [module.name for module in iter_modules([str(Path(__file__).parent)]) if module.name[0] != "_"]
+SECTIONS = ("velocities", "trajectory", "series", "replica", "capacity", "verbs")
 
 
 @click.command()
-@click.argument("names", nargs=-1, type=click.Choice(NAMES))
+@click.argument("sections", nargs=-1, type=click.Choice(SECTIONS))
 @click.option(
     "--peer",
     type=click.Path(exists=True, file_okay=False),
     help="The folder committee_learning of DimensionlessDynamicsSGD, built in place.",
 )
-def main(names: tuple[str, ...], peer: str | None) -> None:
+def main(sections: tuple[str, ...], peer: str | None) -> None:
     """Time derive on one thread, beside its peers. Stops if an answer differs from a peer's."""
     os.environ.update(dict.fromkeys(["OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "NUMBA_NUM_THREADS"], "1"))
     sys.path.extend([peer] if peer else [])
-    for name in names or NAMES:
-        print(f"\n## {name}\n", flush=True)
-        import_module(f"benchmarks.{name}").main()
+    for section in sections or SECTIONS:
+        print(f"\n## {section}\n", flush=True)
+        start = monotonic()
+        import_module(f"benchmarks.{section}").main()
+        click.echo(f"{section} took {monotonic() - start:.0f} s", err=True)
 
 
 main()

@@ -54,11 +54,12 @@ CASES = [
     ),
     ("average x^2*erf(x)^2 --over x", "derive.average('x^2*erf(x)^2', over='x')", ""),
     *(
-        (f"generate {name}", f"load('{name}').generate()", "")
+        (f"generate {name}", f"load('{name}').generate()" * (name in ("scm", "mismatched.toml")), "")
         for name in [*derive.models(), "mismatched.toml"]
     ),
     ("generate scm-biases --target numba", "load('scm-biases').generate(target='numba')", ""),
     *((f"check {name}", f"load('{name}').check()", "") for name in ("scm", "spherical-rs")),
+    ("diff scm abp", "load('scm').diff(load('abp'))", ""),
     ("verify formula.tex --model scm", "load('scm').verify('formula.tex')", ""),
     *(
         (f"run scm K={K} eta=1 --until 1000", f"load('scm').run(K={K}, eta=1, until=1000)", "")
@@ -72,6 +73,7 @@ CASES = [
         )
         for n in (10, 1000)
     ),
+    ("construct spherical-rs tiling alpha=100", "load('spherical-rs').construct('tiling', alpha=100)", ""),
     ("report scm --out report.tex", "load('scm').report('report.tex')", ""),
 ]
 API = """

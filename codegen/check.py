@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from codegen import library
+from codegen.deep_sums import without_deep_sums
 from codegen.lowering import dimension
 from codegen.magnitudes import sized, sized_function, sized_quadrature, working_digits
 from codegen.module import print_program
@@ -39,6 +40,17 @@ class CheckRow:
         return self.error <= self.tolerance
 
 
+def is_within_reach(program: Program) -> bool:
+    """False where deep sums multiply the cost of integrals that are slow already."""
+    return not any(
+        without_deep_sums(routine)[1] and _has_multiple_integrals(routine) for routine in program.routines
+    )
+
+
+def _has_multiple_integrals(routine: Routine) -> bool:
+    return dimension(*(output.expression for output in routine.outputs)) > 1
+
+
 def compare(program: Program, module: ModuleType, points: Sequence[Mapping[str, Any]]) -> list[CheckRow]:
     """A row for each output. A function's error is relative to its value, a sum's to its terms' magnitudes.
 
@@ -53,7 +65,7 @@ def _rows(
     routine: Routine, function: Callable[..., Any], points: Sequence[Mapping[str, Any]]
 ) -> Iterator[CheckRow]:
     points = [point for point in points if routine.name in point.get("only", [routine.name])]
-    precise = dimension(*(output.expression for output in routine.outputs)) < 2
+    precise = not _has_multiple_integrals(routine)
     single = bool(routine.stacked) or len(routine.outputs) == 1
     subjects = [routine.name] if single else [f"{routine.name}: {output.name}" for output in routine.outputs]
     names, errors = {argument.symbol.name for argument in routine.arguments}, []

@@ -1,11 +1,11 @@
-"""Sums over more than two indices. The spare indices become axes of an array, which is added up afterwards."""
+"""Sums over more than two indices. The spare ones become axes of an array, which is added up afterwards."""
 
 from dataclasses import dataclass, replace
 
 from sympy import Add, Mul, Sum
 
 from codegen.indices import flattened
-from codegen.program import Output, Routine
+from codegen.program import Output, Routine, summed
 
 DEEPEST = 2
 
@@ -32,7 +32,7 @@ def without_deep_sums(routine: Routine) -> tuple[Routine, list[Part]]:
             for factors, sizes in products:
                 indices = sorted(sizes.items(), key=str)
                 spare, kept = indices[:-DEEPEST], [(index, 1, size) for index, size in indices[-DEEPEST:]]
-                total = Sum(Mul(*factors), *kept) if kept else Mul(*factors)
+                total = summed(Mul(*factors), *kept) if kept else Mul(*factors)
                 parts.append(Part(owner, len(outputs), tuple(range(-len(spare), 0))))
                 outputs.append(Output(f"{len(outputs)}", total, (*output.indices, *spare), output.symmetric))
         if parts and parts[-1].owner == owner:

@@ -11,11 +11,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from sympy import Expr, Function, Symbol
+from sympy import Expr, Function, Sum, Symbol, Tuple
 
 
 class Distinct(Function):
     """1 where no two of the indices are equal, else 0."""
+
+
+def summed(body: Expr, *limits: tuple[Any, ...]) -> Expr:
+    """Sum(body, *limits). SymPy's constructor walks a shared graph as a tree, which can take minutes."""
+    total = Expr.__new__(Sum, body, *(Tuple(*limit) for limit in limits))
+    total.is_commutative = True
+    return total
 
 
 @dataclass(frozen=True)

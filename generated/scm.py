@@ -100,7 +100,7 @@ def over_entries(
             for result, value in zip(results, values, strict=True):
                 result[block] = value
                 if symmetric:
-                    result[block[::-1]] = value
+                    result[block[1], block[0], *block[2:]] = value
     return results
 
 

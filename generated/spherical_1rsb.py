@@ -211,14 +211,15 @@ def _trapezoid(integrand: Integrand, parameters: list[Any], size: int, step: flo
         n = np.arange(-np.ceil(reach / step), np.ceil(reach / step) + 1)
         t = step * n[None, :]
         weights = step * np.exp(-t[0] * t[0] / 2) / np.sqrt(2 * np.pi)
-        parts = []
+        parts, alternating = [], weights * (-1) ** n
         for rows in _chunks(size, MAX_NODES_AT_ONCE // len(n)):
             values = _take(parameters, (rows, None))
             values = _stacked(integrand(t, *values), t, *values, np.empty((len(range(size)[rows]), 1)))
-            scale = abs(values) @ weights + 1e-5 * np.max(abs(values), initial=0) * tolerance
-            if np.any(abs(values[..., [0, -1]]).sum(axis=-1) * weights[0] > tolerance * scale):
+            sizes = abs(values)
+            scale = sizes @ weights + 1e-5 * sizes.max(initial=0) * tolerance
+            if np.any((sizes[..., 0] + sizes[..., -1]) * weights[0] > tolerance * scale):
                 return None
-            if np.any(abs(values @ (weights * (-1) ** n)) > np.sqrt(tolerance) * scale):
+            if np.any(abs(values @ alternating) > np.sqrt(tolerance) * scale):
                 break
             parts.append(values @ weights)
         else:
@@ -243,7 +244,7 @@ def _panels(
     for limit in (np.minimum(reach, FARTHEST), np.full_like(reach, FARTHEST)):
         total, scale, rim = adaptive(integrand, parameters, np.clip(edges, -limit, limit), tolerance)
         if not np.any(rim > tolerance * scale + 1e-300):
-            return total
+            return np.where(np.isinf(rim), np.nan, total)  # the integrand overflowed
     raise ArithmeticError("a Gaussian integral does not converge within the range of float64.")
 
 

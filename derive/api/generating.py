@@ -57,15 +57,20 @@ class Generating(LoadedModel):
 
     def check(self, target: str = "numpy", seed: int = 0) -> list["CheckRow"]:
         """The module against mpmath, then against the defining integrals. Each row says if it `passed`."""
-        from codegen.check import compare
+        from codegen.check import compare, is_within_reach
         from derive.numeric.modules import program_of
 
         if seed < 0:
             raise InputError("the seed must not be negative.")
         if target == "mpmath":
             raise InputError("the mpmath module is the check's reference. Choose the target numpy or numba.")
+        if not is_within_reach(program := program_of(self.family)):
+            raise InputError(
+                f"{self.name}: checking is too slow where sums over more than two units hold integrals "
+                "of several dimensions. `derive generate --no-check` writes the module unchecked."
+            )
         module = self.module(target)
-        rows = compare(program_of(self.family), module, self.family.check_points(seed))
+        rows = compare(program, module, self.family.check_points(seed))
         try:
             return [*rows, *self.family.check_definitions(module, seed)]
         except ArithmeticError as error:
@@ -79,12 +84,14 @@ class Generating(LoadedModel):
         require_replaceable(path)
         return path
 
-    def generate(self, out: str | PathLike[str] = ".", target: str = "numpy") -> Generated:
+    def generate(
+        self, out: str | PathLike[str] = ".", target: str = "numpy", check: bool = True
+    ) -> Generated:
         """Writes the module into the folder `out`, if it passes both levels of check."""
         from derive.numeric.modules import module_text
 
         path, source = self.destination(out), self.source(target)
-        rows = cached(("check", self.family.fingerprint, target), lambda: self.check(target))
+        rows = cached(("check", self.family.fingerprint, target), lambda: self.check(target)) if check else []
         require_passed(rows, self.name, path)
         write_text(path, source)
         return Generated(path, module_text(self.family, target)[1], rows)

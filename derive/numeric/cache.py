@@ -21,6 +21,7 @@ import sympy
 from platformdirs import user_cache_path
 
 import codegen
+from codegen.program import summed
 from derive.core.errors import InputError
 from derive.core.files import replacing
 
@@ -87,6 +88,8 @@ class _Pickler(pickle.Pickler):
     def reducer_override(self, node: Any) -> Any:
         if isinstance(node, sympy.Add | sympy.Mul | sympy.Pow | sympy.Function):
             return _unevaluated, (type(node), node.args)
+        if isinstance(node, sympy.Sum):
+            return summed, node.args
         return NotImplemented
 
 

@@ -5,10 +5,10 @@ from itertools import combinations_with_replacement, product
 from typing import Any
 
 import numpy as np
-from sympy import Add, Eq, Expr, Function, IndexedBase, KroneckerDelta, Mul, S, Sum
+from sympy import Add, Eq, Expr, Function, IndexedBase, KroneckerDelta, Mul, S
 from sympy.utilities.iterables import multiset_partitions
 
-from codegen.program import Argument, Distinct, Output, Preparation, Program, Routine
+from codegen.program import Argument, Distinct, Output, Preparation, Program, Routine, summed
 from derive.core.calculus import nodes, substitute
 from derive.core.forms import IndexedArray
 from derive.online.dynamics import Factor, Unit, Velocity, velocities
@@ -125,7 +125,7 @@ def _coincidences(
 
 def _sum(body: Expr, factors: tuple[Factor, ...], velocity: Velocity) -> Expr:
     limits = [(unit.index, 1, unit.count) for unit, _ in factors if unit not in velocity.free]
-    return Sum(body, *limits) if limits and body != 0 else body
+    return summed(body, *limits) if limits and body != 0 else body
 
 
 def _weights(factors: tuple[Factor, ...]) -> Expr:

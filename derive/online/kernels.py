@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sympy import Expr, Matrix, Mul, Symbol, symbols
 
-from derive.core.calculus import substitute
+from derive.core.calculus import nodes, substitute
 from derive.core.domains import POSITIVE, REAL, Domain
 from derive.core.special import GaussianIntegral
 from derive.gaussian import Gaussian, explained_average
@@ -58,7 +58,8 @@ def closed_kernel(rule: Rule, kernel: Kernel) -> tuple[Expr, list[Identity]]:
 
 
 def needs_quadrature(rule: Rule) -> bool:
-    return any(closed_kernel(rule, kernel)[0].has(GaussianIntegral) for kernel in kernel_names(rule))
+    parts = nodes(*(closed_kernel(rule, kernel)[0] for kernel in kernel_names(rule)))
+    return any(isinstance(part, GaussianIntegral) for part in parts)
 
 
 def kernel_names(rule: Rule) -> dict[Kernel, str]:

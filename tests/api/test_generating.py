@@ -47,6 +47,7 @@ def test_a_fault_of_derivation_passes_mpmath_but_is_never_written(cli, model_fil
     written = cli("generate", path, "--out", tmp_path / "out")
     assert written.status == 1 and "was not written" in written.err
     assert not (tmp_path / "out").exists()
+    assert "not checked" in cli("generate", path, "--no-check", "--out", tmp_path / "out").out
 
 
 def test_check_prints_a_row_for_each_output_and_level(cli):

@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 from pytest import approx
 from sympy import IndexedBase, KroneckerDelta, Mul, Sum, asin, exp, sqrt, symbols
 
+from codegen.check import is_within_reach
 from codegen.library import Unsupported
 from codegen.module import module_source
 from codegen.program import Argument, Distinct, Output, Program, Routine
+from derive.core.special import GaussianIntegral
 from derive.numeric.modules import import_source
 
 i, j, k, l, p, n, m, K, M, c = symbols("i j k l p n m K M c")
@@ -101,6 +103,14 @@ def test_any_sum_of_products_is_a_contraction(terms):
         for term in terms
     )
     assert compiled("numpy", Output("total", total, SQUARE))(**keywords) == approx(wanted, abs=1e-12)
+
+
+@pytest.mark.parametrize("indices, reachable", [((k, l), True), ((k, l, p), False)])
+def test_deep_sums_of_double_integrals_are_beyond_the_check(indices, reachable):
+    s, t = symbols("s t")
+    term = GaussianIntegral(GaussianIntegral(exp(s * t * Mul(*(v[index] for index in indices))), s), t)
+    routine = Routine("f", "", ARGUMENTS, (Output("total", over(term, *indices)),))
+    assert is_within_reach(Program("", (routine,))) is reachable
 
 
 def test_a_sum_inside_a_function_is_refused():

@@ -15,8 +15,9 @@ target_option = click.option(
 @click.argument("models", nargs=-1, required=True, metavar="MODEL...", shell_complete=complete_model)
 @click.option("--out", type=click.Path(path_type=Path), default=".", metavar="DIR", help="[default: here]")
 @target_option
-def command(models: tuple[str, ...], out: Path, target: str) -> None:
-    """Write standalone numeric modules, each checked against mpmath and its defining integrals first.
+@click.option("--no-check", is_flag=True, help="Write the modules without checking them.")
+def command(models: tuple[str, ...], out: Path, target: str, no_check: bool) -> None:
+    """Write standalone numeric modules, after checking them.
 
     \b
     Example:
@@ -28,7 +29,7 @@ def command(models: tuple[str, ...], out: Path, target: str) -> None:
         if planned.setdefault(path, model).family.fingerprint != model.family.fingerprint:
             raise InputError(f"two different models would be written to {path}. Rename one.")
     for model in planned.values():
-        written = model.generate(out, target)
+        written = model.generate(out, target, check=not no_check)
         if written.target != target:
             click.echo(
                 f"{model.name}: its integrals have no {target} form, so the module uses NumPy.", err=True
@@ -37,4 +38,4 @@ def command(models: tuple[str, ...], out: Path, target: str) -> None:
         for row in written.checks:
             worst[row.against] = max(row.error, worst.get(row.against, 0.0))
         agreement = "; with ".join(f"{against} to {error:.0e}" for against, error in worst.items())
-        click.echo(f"{written.path}: agrees with {agreement}")
+        click.echo(f"{written.path}: {f'agrees with {agreement}' if worst else 'not checked'}")
