@@ -6,14 +6,15 @@ from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 
-from sympy import Add, Expr, Rational, Symbol, exp, log
+from sympy import Add, Expr, Float, Rational, Symbol, exp, log
 
 from derive.api.generating import Generated, header, require_passed, require_replaceable
-from derive.core.calculus import free_symbols, substitute
+from derive.core.calculus import free_symbols, nodes, substitute
 from derive.core.errors import InputError
 from derive.core.files import write_text
 from derive.core.forms import Form
 from derive.core.reading import read_value
+from derive.numeric.precise import evaluate
 from derive.render.displays import Display, Row, as_latex, as_text
 from derive.render.latex import series_equation
 from derive.render.plots import Curve, Panel, draw, require_format
@@ -22,6 +23,12 @@ from derive.series.expansion import Expansion, Rate
 from derive.series.limits import Setting, describe
 
 DIGITS, SHOWN_DIGITS = 30, 12
+#: The most distinct parts of an exact number that is shown as it is.
+MAX_SHOWN_PARTS = 80
+
+
+def _is_long_number(coefficient: Expr) -> bool:
+    return not free_symbols(coefficient) and len(list(nodes(coefficient))) > MAX_SHOWN_PARTS
 
 
 @dataclass(frozen=True, repr=False)
@@ -74,6 +81,13 @@ class Expanded:
             for c, power in found.terms
         ]
 
+    def _shown(self) -> list[tuple[Expr, Expr]]:
+        """For reading, an exact number that would fill lines is rounded."""
+        return [
+            (Float(evaluate(c, {}).real, SHOWN_DIGITS) if _is_long_number(c) else c, power)
+            for c, power in self._pairs(SHOWN_DIGITS)
+        ]
+
     @property
     def approach(self) -> str:
         """The limits, in words."""
@@ -104,12 +118,12 @@ class Expanded:
         return notes
 
     def __repr__(self) -> str:
-        first, *definitions = series_text(self._pairs(SHOWN_DIGITS), self.expansion.order or None).split("\n")
+        first, *definitions = series_text(self._shown(), self.expansion.order or None).split("\n")
         lines = [f"{self.name} = " * bool(self.name) + f"{first}   as {self.approach}", *definitions]
         return "\n".join([*lines, as_text(self._notes())]).rstrip()
 
     def latex(self) -> str:
-        series = series_equation(self.symbol_latex, self._pairs(SHOWN_DIGITS), self.expansion.order or None)
+        series = series_equation(self.symbol_latex, self._shown(), self.expansion.order or None)
         return f"{series}\n{as_latex(self._notes())}".rstrip()
 
     def _repr_latex_(self) -> str:
@@ -131,9 +145,9 @@ class Expanded:
         if not self.rates:
             return ""
         limit, (rate, *others) = self.expansion.limit, self.rates
-        if rate.stated is None or rate.excess is None:
+        if rate.excess is None:
             outcome = "is below the stated order" if self.expansion.order else "is zero"
-        elif self.expansion.order.has(exp, log):
+        elif rate.stated is None or self.expansion.order.has(exp, log):
             outcome = f"falls as the stated order (their ratio is {', then '.join(rate.ratios)})"
         else:
             base = limit.distance if limit.distance.is_Symbol else f"({limit.distance})"

@@ -21,6 +21,7 @@ from derive.numeric.cache import cached
 
 if TYPE_CHECKING:
     from derive.api.expanded import Expanded
+    from derive.series.expansion import Expansion
     from derive.series.limits import Limit, Setting
     from derive.series.measuring import LocalExponent
 
@@ -62,7 +63,6 @@ def expand_expression(
     timeout: float,
 ) -> "Expanded":
     from derive.api.expanded import Expanded
-    from derive.series.engine import expand_form
 
     function, declared = _read_function(expression)
     given = Assignments({Symbol(spell(name)): read_value(value, name) for name, value in assignments.items()})
@@ -78,7 +78,7 @@ def expand_expression(
     domains = Domains({each.symbol: REAL for each in limits if each.point != 0 or each.side})
     domains.update({plain: _domain_of(symbol) for plain, symbol in declared.items()})
     setting = _setting(domains, assume, timeout)
-    expansion = expand_form(form, limits, terms, setting, confirm)
+    expansion = _series(form, limits, terms, setting, confirm)
     command = partial(_command, ["--expr", expression], given, limits, terms, assume)
     return Expanded(expansion, "", "f", form, setting, command, declared)
 
@@ -113,7 +113,6 @@ class Expanding(LoadedModel):
     ) -> "Expanded":
         """As `expand`, for parameters of any name."""
         from derive.api.expanded import Expanded
-        from derive.series.engine import expand_form
 
         given = self.read_assignments(assignments)
         latex = self.quantities[spell(quantity)].latex if spell(quantity) in self.quantities else "f"
@@ -123,7 +122,7 @@ class Expanding(LoadedModel):
         request = (given.stated, limits, terms, confirm, setting.domains, setting.facts)
         with about(quantity):
             key = ("expand", self.family.fingerprint, quantity, request)
-            expansion = cached(key, lambda: expand_form(form, limits, terms, setting, confirm))
+            expansion = cached(key, lambda: _series(form, limits, terms, setting, confirm))
         return Expanded(
             expansion,
             quantity,
@@ -169,6 +168,15 @@ class Expanding(LoadedModel):
                 hint = suggestion(each.symbol.name, known)
                 raise InputError(f"{self.name} has no parameter {each.symbol.name!r}. {hint}")
         return limits
+
+
+def _series(form: Form, limits: "list[Limit]", terms: int, setting: "Setting", confirm: bool) -> "Expansion":
+    from derive.series.engine import expand_form
+
+    found = expand_form(form, limits, terms, setting, confirm)
+    if found.order and not found.terms:
+        raise NoSolution(f"all terms cancel as far as O({found.order}). It is zero, or smaller than that.")
+    return found
 
 
 def _limits(form: Form, given: Assignments, limit: Limits) -> "list[Limit]":

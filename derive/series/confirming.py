@@ -185,6 +185,8 @@ def _far_points(generic: Mapping[Symbol, Expr], setting: Setting) -> Iterator[di
             elif domain.lower == -oo and domain.upper == oo:
                 point[symbol] = Rational(17, 10) if high else Rational(-17, 10)
             else:
-                point[symbol] = domain.lower + reach if domain.upper == oo else domain.upper - reach
+                edge, inward = (domain.lower, 1) if domain.upper == oo else (domain.upper, -1)
+                # An edge other than zero is a user's, and is often meant to lie at a change of regime.
+                point[symbol] = edge + inward * (reach if high or edge == 0 else reach / 10)
         if point != generic and setting.admits(point):
             yield point

@@ -1,7 +1,8 @@
 """From a form and its limits to a confirmed expansion."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 from mpmath import mp
@@ -18,7 +19,7 @@ from derive.series.explicit import expand_closed
 from derive.series.exponents import UnknownSign
 from derive.series.implicit import Approach, expand_implicit, leading_form
 from derive.series.limits import Limit, NoExpansion, NotReal, Setting
-from derive.series.logarithmic import in_logarithm
+from derive.series.logarithmic import in_logarithm, in_powers_or_logarithm
 
 MAX_TERMS = 200
 CONSTANT_DIGITS = 50
@@ -107,27 +108,30 @@ def _leading(
 def _expanded(
     form: ClosedForm | Implicit, limit: Limit, terms: int, setting: Setting, confirm: bool
 ) -> Expansion:
-    source = Approach(form, limit, setting, terms) if isinstance(form, Implicit) else form
-    if isinstance(source, Approach) and (slow := in_logarithm(source)):
-        needed = slow.terms_needed(terms)
-        return slow.in_variable(_sharp(slow.approach, slow.approach.limit, needed, setting, confirm), terms)
-    return _sharp(source, limit, terms, setting, confirm)
+    def explicit(form: ClosedForm, limit: Limit) -> Expansion:
+        return _sharp(partial(_closed, form, limit, setting, confirm), terms)
+
+    if isinstance(form, ClosedForm):
+        return in_powers_or_logarithm(form, limit, explicit)
+    approach = Approach(form, limit, setting, terms)
+    if slow := in_logarithm(approach):
+        return slow.in_variable(_sharp(partial(_along, slow.approach), slow.terms_needed(terms)), terms)
+    return _sharp(partial(_along, approach), terms)
 
 
-def _sharp(
-    source: ClosedForm | Approach, limit: Limit, terms: int, setting: Setting, confirm: bool
-) -> Expansion:
+def _sharp(expand: Callable[[int, int], Expansion], terms: int) -> Expansion:
     """A remainder that falls faster than stated shows a zero coefficient. One more term tells the order."""
-    for spare in (0, 1):
-        if isinstance(source, Approach):
-            found = _along(source, terms, spare)
-        else:
-            found = expand_closed(source, limit, terms, setting, spare)
-            if confirm:
-                found = replace(found, rates=(confirmed(generic_remainder(found, source, setting)),))
-        if not (found.rates and found.order and len(found.terms) == terms and found.rates[0].is_faster):
-            break
+    found = expand(terms, 0)
+    if found.rates and found.order and len(found.terms) == terms and found.rates[0].is_faster:
+        return expand(terms, 1)
     return found
+
+
+def _closed(
+    form: ClosedForm, limit: Limit, setting: Setting, confirm: bool, terms: int, spare: int
+) -> Expansion:
+    found = expand_closed(form, limit, terms, setting, spare)
+    return replace(found, rates=(confirmed(generic_remainder(found, form, setting)),)) if confirm else found
 
 
 def _along(approach: Approach, terms: int, spare: int) -> Expansion:

@@ -16,21 +16,23 @@ from derive.core.algebra import IDENTITIES
 from derive.core.algebra.conversion import to_element
 from derive.core.algebra.field import Element, Field, with_field
 from derive.core.algebra.roots import positive_factors
-from derive.core.algebra.signs import sign
+from derive.core.algebra.signs import sign, sign_given
 from derive.core.algebra.writing import to_expression, written_out
 from derive.core.calculus import differentiate, free_symbols, nodes, substitute
 from derive.core.domains import REAL
 from derive.core.special import GaussianIntegral, H, Orthant, Phi2, logH
 from derive.series import functions
-from derive.series.exponents import ONE, Exponent, decided_sign
-from derive.series.limits import Limit, NoExpansion, Setting
-from derive.series.probing import Probe
+from derive.series.exponents import ONE, Exponent, Exponential, UnknownSign, decided_sign
+from derive.series.limits import Limit, NoExpansion, NotInPowers, Setting
+from derive.series.probing import Probe, resolving_digits
 from derive.series.truncated import Series, TooShort, total
 
 #: The small parameter t.
 SMALL = Dummy("t")
 #: How many more terms than are wanted may cancel.
 MAX_CANCELLATION = 40
+#: Most coefficients are seen not to be zero at this precision.
+ROUGH_DIGITS = 120
 
 _REWRITTEN: dict[type, Callable[[Expr], Expr]] = {
     **{kind: IDENTITIES[kind] for kind in (sympy.tan, sympy.sinh, sympy.cosh, sympy.tanh)},
@@ -151,7 +153,7 @@ class Expander:
         if not functions.has_logarithm(self, constant):
             return S.Zero if self.vanishes(constant) else to_expression(constant)
         if functions.powers_of_logarithm(self, constant) is None:
-            raise NoExpansion("it holds a function of a function of a logarithm.")
+            raise NotInPowers("it holds a function of a function of a logarithm.")
         return oo * decided_sign(constant)
 
     def _value(self, function: type, ends: Sequence[Expr]) -> Expr:
@@ -174,15 +176,17 @@ class Expander:
         """Term by term, which needs the integrand's series to hold for every value of the variable."""
         z = Dummy("z")
         self.field.domains = self.field.domains.extended({z: REAL})
-        inner = self.series(substitute(node.integrand, {node.variable: z}))
+        layer = NoExpansion("the integrand of a Gaussian integral has no series that holds on the whole line.")
+        try:
+            inner = self.series(substitute(node.integrand, {node.variable: z}))
+        except UnknownSign as error:
+            raise layer if z in error.symbols else error from None
         terms = []
         for exponent, coefficient in inner.terms:
             poles = [Element(self.field, factor) for factor, _ in coefficient.denominator]
-            poles += getattr(exponent, "parts", {}).values()
-            if any(z in pole.symbols and (hasattr(exponent, "parts") or not sign(pole)) for pole in poles):
-                raise NoExpansion(
-                    "the integrand of a Gaussian integral has no series that holds on the whole line."
-                )
+            steep = exponent.parts.values() if isinstance(exponent, Exponential) else ()
+            if any(z in each.symbols for each in (*steep, *(pole for pole in poles if not sign(pole)))):
+                raise layer
             terms.append((exponent, to_element(self.field, self._average(to_expression(coefficient), z))))
         return Series(self, [term for term in terms if term[1]], inner.order)
 
@@ -193,9 +197,13 @@ class Expander:
 
     def told_sign(self, element: Element) -> int | None:
         """From the facts, or from the leading term in log(1/t) and in the limits that are still to come."""
-        for side in (1, -1):
-            if element.numerator * side in self._positive:
-                return side
+        for fact in self._positive[:]:
+            self._positive.remove(fact)  # a proof uses each fact once, so it ends
+            try:
+                if side := sign_given(self.field, element.numerator, fact):
+                    return side
+            finally:
+                self._positive.append(fact)
         (symbol,) = self.logarithm.symbols
         limits = (Limit(symbol, oo, -1), *self.setting.later)
         for position, limit in enumerate(limits):
@@ -214,16 +222,21 @@ class Expander:
         ):
             return False
         numerator = Element(self.field, coefficient.numerator)
-        return not any(probe.value(numerator) for probe in self._probes(coefficient.symbols))
+        if any(probe.value(numerator) for probe in self._probes(coefficient.symbols, ROUGH_DIGITS)):
+            return False
+        # 1 − erf(30) has passed for zero so far.
+        point = self._probes(coefficient.symbols, ROUGH_DIGITS)[0].point
+        digits = resolving_digits(opaque, point)
+        return digits is not None and not self._probes(coefficient.symbols, digits)[0].value(numerator)
 
     def rely_on(self, coefficient: Element) -> None:
         """Hears of each leading coefficient that is divided by, or whose sign is taken."""
 
-    def _probes(self, symbols: frozenset[Symbol]) -> list[Probe]:
-        key = ("probes", symbols)
+    def _probes(self, symbols: frozenset[Symbol], digits: int) -> list[Probe]:
+        key = ("probes", symbols, digits)
         if key not in self.field.known:
             points = replace(self.setting, domains=self.field.domains).samples(symbols)
-            self.field.known[key] = [Probe(point, 120) for point in islice(points, 6)]
+            self.field.known[key] = [Probe(point, digits) for point in islice(points, 6)]
         return self.field.known[key]
 
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from math import inf
 
-from sympy import Add, Expr, Rational, S, Symbol, exp, log
+from sympy import Add, Expr, Rational, S, Symbol, exp
 
-from derive.core.algebra.field import Element
+from derive.core.algebra.field import SMALLER, Element, TooLarge
 from derive.core.algebra.writing import to_expression
 from derive.core.calculus import substitute
 from derive.series.expander import MAX_CANCELLATION
@@ -14,6 +14,9 @@ from derive.series.exponents import ZERO, Exponent, Exponential
 from derive.series.functions import has_logarithm, powers_of_logarithm
 from derive.series.limits import Limit, NoExpansion
 from derive.series.truncated import Ring, Series, Term, TooShort
+
+#: A longer series takes minutes to print, and nobody could read it.
+MAX_WRITTEN = 30_000
 
 
 @dataclass(frozen=True)
@@ -94,7 +97,9 @@ def written(series: Series, limit: Limit, wanted: int) -> Expansion:
     """The first `wanted` terms. Each power of the logarithm counts as a term."""
     ring, pieces = series.ring, _pieces(series)
     (symbol,) = ring.logarithm.symbols
-    logarithm = {symbol: log(limit.small(S.NegativeOne)) if limit.infinite else -log(limit.small(S.One))}
+    logarithm = {symbol: limit.logarithm}
+    if sum(len(coefficient.numerator) for (_, coefficient), _ in pieces[:wanted]) > MAX_WRITTEN:
+        raise TooLarge(f"its coefficients have more than {MAX_WRITTEN} monomials. {SMALLER}")
 
     def pair(term: Term, degree: int | None) -> tuple[Expr, Expr]:
         coefficient, power = to_expression(term[1]), size(ring, term[0], limit, logarithm)

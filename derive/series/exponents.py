@@ -11,7 +11,7 @@ from operator import mul
 from typing import Any
 
 from gmpy2 import mpq
-from sympy import Expr
+from sympy import Expr, Symbol
 
 from derive.core.algebra.field import Element
 from derive.core.algebra.signs import polynomial_sign, sign
@@ -26,6 +26,7 @@ class UnknownSign(Undecided):
     """`hard` is the expression, if it holds roots or functions: those can have a sign that escapes proof."""
 
     hard: Expr | None = None
+    symbols: frozenset[Symbol] = frozenset()
 
 
 def undecided(element: Element) -> UnknownSign:
@@ -44,6 +45,7 @@ def undecided(element: Element) -> UnknownSign:
         if len(text) <= 300
         else "a sign does not follow from the domains. Narrow them with --assume, or give values."
     )
+    error.symbols = element.symbols
     if any(generator.symbols and not generator.expression.is_Symbol for generator in element.generators):
         error.hard = expression
     return error

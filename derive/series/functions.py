@@ -10,7 +10,7 @@ from derive.core.algebra import conversion
 from derive.core.algebra.field import Element, coefficients
 from derive.core.algebra.signs import sign
 from derive.series.exponents import ZERO, Exponent, Exponential
-from derive.series.limits import NoExpansion, NotReal
+from derive.series.limits import NoExpansion, NotInPowers, NotReal
 from derive.series.truncated import Ring, Series, TooShort, total
 
 
@@ -42,7 +42,7 @@ def exp(x: Series) -> Series:
     large, constant, small = by_size(x)
     powers = powers_of_logarithm(ring, constant)
     if powers is None or any(isinstance(e, Exponential) for e, _ in large.terms):
-        raise NoExpansion("it holds an exponential of an exponential, or of a function of a logarithm.")
+        raise NotInPowers("it holds an exponential of an exponential, or of a function of a logarithm.")
     finite = powers[0] if powers else ring.field.zero
     parts = {e: -c for e, c in large.terms} | {ZERO: finite - constant}
     taylor = small.composed(mpq(1, factorial(k)) for k in count())
@@ -69,7 +69,7 @@ def sin(x: Series, quarter_turns: int = 0) -> Series:
     """sin(x + quarter_turns·π/2), by the addition theorem."""
     large, constant, small = by_size(x)
     if large.terms or has_logarithm(x.ring, constant):
-        raise NoExpansion("it oscillates without end there, so it has no limit and no series.")
+        raise NoExpansion("it holds a sine or cosine that oscillates without end there, so it has no series.")
     s, c = (conversion.applied(function, constant) for function in (sympy.sin, sympy.cos))
     even, odd = (
         small.composed(mpq((-1) ** (k // 2) * (k % 2 == parity), factorial(k)) for k in count())
@@ -108,7 +108,7 @@ def integral(x: Series) -> Series:
             x = Series(ring, x.terms[1:], x.order)
             continue
         if not exponent > 0 or powers_of_logarithm(ring, coefficient) is None:
-            raise NoExpansion("it approaches its limit like a function of a logarithm.")
+            raise NotInPowers("it approaches its limit like a function of a logarithm.")
         steepness, rate = _rate(ring, exponent).leading()
         parts.append(Series.term(ring, coefficient / rate, exponent - steepness))
         x -= derivative(parts[-1])

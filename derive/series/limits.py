@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from random import Random
 from time import process_time
 
-from sympy import Expr, Rational, S, Symbol, oo
+from sympy import Expr, Rational, S, Symbol, log, oo
 
 from derive.core.calculus import free_symbols, substitute
 from derive.core.domains import Domain, Domains
@@ -16,6 +16,8 @@ from derive.core.special import GaussianIntegral, Orthant
 from derive.numeric.precise import evaluate
 
 SURVEYED_POINTS = 500
+#: Values near 1 are tried first, and then values spread over four decades.
+MODEST_SAMPLES, WIDE_SAMPLES = 40, 80
 
 
 class NoExpansion(DeriveError):
@@ -24,6 +26,10 @@ class NoExpansion(DeriveError):
 
 class NotReal(NoExpansion):
     """The quantity is not real on this side of the limit."""
+
+
+class NotInPowers(NoExpansion):
+    """Its series is not one in powers of t, though it may have one in powers of log(1/t)."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,11 @@ class Limit:
     def distance(self) -> Expr:
         """Of the variable from the point, or from zero if the point is at infinity."""
         return self.small(S.NegativeOne if self.infinite else S.One)
+
+    @property
+    def logarithm(self) -> Expr:
+        """log(1/t), in terms of the variable."""
+        return log(self.distance) * (1 if self.infinite else -1)
 
     def at(self, small: Expr) -> Expr:
         """The variable, in terms of the small positive parameter of the expansion."""
@@ -107,14 +118,18 @@ class Setting:
     deadline: float = float("inf")
 
     def assuming(self, assumptions: str | Iterable[str]) -> "Setting":
-        """Bounds such as "K>2" narrow a domain. Others, such as "eta < pi*(1+T)", become facts."""
+        """Bounds such as "K>2" narrow a domain. Others, such as "eta < pi*(1+T)", become facts.
+
+        A domain is exact only if its bounds are rational, so "eta < pi" is both.
+        """
         setting = self
         for text in [assumptions] if isinstance(assumptions, str) else assumptions:
             parts = re.split(r"(<|>)=?", text.replace("≤", "<").replace("≥", ">"))
             sides = [read_expression(part, "--assume") for part in parts[::2]]
-            if len(sides) != 2 or any(a.is_Symbol and b.is_number for a, b in (sides, sides[::-1])):
+            bounds = [b for a, b in (sides, sides[::-1]) if a.is_Symbol and b.is_number] if len(sides) == 2 else []
+            if len(sides) != 2 or bounds:
                 setting = replace(setting, domains=setting.domains.assuming(text))
-            else:
+            if len(sides) == 2 and not any(bound.is_Rational or bound.is_infinite for bound in bounds):
                 fact = (sides[0] - sides[1]) * (1 if parts[1] == ">" else -1)
                 setting = replace(setting, facts=(*setting.facts, fact))
         return setting
@@ -125,13 +140,15 @@ class Setting:
                 "out of time. Ask for fewer terms, give some parameters values, or raise --timeout."
             )
 
-    def samples(self, symbols: Iterable[Symbol], attempts: int = 40) -> Iterable[dict[Symbol, Expr]]:
+    def samples(self, symbols: Iterable[Symbol]) -> Iterable[dict[Symbol, Expr]]:
         """Generic points at which the facts hold. Variables of later limits lie close to them."""
         needed = free_symbols(*symbols, *self.facts, *(limit.point for limit in self.later))
         found = False
-        for seed in range(attempts):
+        for seed in range(MODEST_SAMPLES + WIDE_SAMPLES):
             # Each symbol has a stream of its own, so that its value does not depend on the others' presence.
-            point = {symbol: self.domains[symbol].sample(Random(f"{symbol.name}{seed}")) for symbol in needed}
+            streams = {symbol: Random(f"{symbol.name}{seed}") for symbol in needed}
+            draw = Domain.sample if seed < MODEST_SAMPLES else _wide_sample
+            point = {symbol: draw(self.domains[symbol], random) for symbol, random in streams.items()}
             if self.admits(point := self.near_later_limits(point)):
                 found = True
                 yield point
@@ -163,6 +180,11 @@ class Setting:
     def admits(self, point: Mapping[Symbol, Expr]) -> bool:
         values = [evaluate(fact, point, 3) for fact in self.facts]
         return all(value.imag == 0 and value.real > 0 for value in values)
+
+
+def _wide_sample(domain: Domain, random: Random) -> Expr:
+    value = _spread(domain, Rational(round(10 ** random.uniform(2, 6)), 10007), random)
+    return value.ceiling() if domain.integer and value.ceiling() in domain else value
 
 
 def _spread(domain: Domain, distance: Expr, random: Random) -> Expr:

@@ -4,22 +4,26 @@ No power of t alone balances such a system. Once t is taken out of it, in one of
 is left has an ordinary expansion as Λ → ∞, and powers of t are smaller than all its terms.
 """
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from mpmath import mp
-from sympy import Expr, S, log, oo
+from sympy import Expr, Symbol, exp, log, oo
 
-from derive.core.calculus import substitute
+from derive.core.calculus import nodes, substitute
 from derive.core.errors import NoSolution
-from derive.core.forms import Implicit, Point, Solution
+from derive.core.forms import ClosedForm, Implicit, Point, Solution
+from derive.numeric.assigning import assign
 from derive.numeric.precise import evaluator
 from derive.series.expansion import Expansion
 from derive.series.implicit import Approach
-from derive.series.limits import Limit, NoExpansion
+from derive.series.limits import Limit, NoExpansion, NotInPowers
 from derive.series.slowing import LOGARITHM, SlowSystem, slow_system
 
 #: The original system is solved up to this Λ, and the new one is followed from there.
 REACH = 150
+SLOWLY = Limit(LOGARITHM, oo, -1)
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class InLogarithm:
             raise NoExpansion("its series in the logarithm ends, and the powers beyond it are not derived.")
 
         def size(slow: Expr) -> Expr:
-            return limit.small(system.power) * substitute(slow, {LOGARITHM: log(limit.small(S.NegativeOne))})
+            return limit.small(system.power) * substitute(slow, {LOGARITHM: limit.logarithm})
 
         terms = [(coefficient, limit.small(power)) for coefficient, power in system.head]
         terms += [(coefficient, size(slow)) for coefficient, slow in found.terms]
@@ -53,8 +57,32 @@ def in_logarithm(approach: Approach) -> InLogarithm | None:
     """The same quantity as Λ → ∞, if logarithms enter and t can be taken out."""
     if (system := slow_system(approach)) is None:
         return None
-    slow = Approach(_located(approach, system), Limit(LOGARITHM, oo, -1), approach.setting, approach.terms)
+    slow = Approach(_located(approach, system), SLOWLY, approach.setting, approach.terms)
     return InLogarithm(slow, system, approach.limit)
+
+
+def in_powers_or_logarithm(
+    form: ClosedForm, limit: Limit, expand: Callable[[ClosedForm, Limit], Expansion]
+) -> Expansion:
+    """In t, unless the first term has a series of its own in Λ, as 1/(1 + Λ) and H(√Λ) have."""
+    with suppress(NotInPowers):
+        found = expand(form, limit)
+        if not any(_is_sum_with_logarithm(n, limit.symbol) for _, t in found.terms[:1] for n in nodes(t)):
+            return found
+    slow = assign(form, {limit.symbol: limit.at(exp(-LOGARITHM))})
+    assert isinstance(slow, ClosedForm)
+    found, back = expand(slow, SLOWLY), {LOGARITHM: limit.logarithm}
+    return replace(
+        found,
+        limit=limit,
+        terms=tuple((coefficient, substitute(power, back)) for coefficient, power in found.terms),
+        order=substitute(found.order, back),
+        rates=tuple(replace(rate, stated=None) for rate in found.rates),
+    )
+
+
+def _is_sum_with_logarithm(node: Expr, variable: Symbol) -> bool:
+    return node.is_Add and any(each.has(variable) for each in node.atoms(log))
 
 
 def _located(approach: Approach, system: SlowSystem) -> Implicit:

@@ -1,16 +1,20 @@
 """Numerical values of exact coefficients, to notice a zero that the algebra cannot prove."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import reduce
 from itertools import accumulate, repeat
 from operator import mul
 from typing import Any
 
 from mpmath import mp, mpf
-from sympy import Symbol
+from sympy import Expr, Symbol
 
 from derive.core.algebra.field import Element, Generator, Polynomial
-from derive.numeric.precise import evaluator, to_point
+from derive.core.calculus import nodes
+from derive.numeric.precise import MAX_HIDDEN, evaluator, hidden_digits, integral_depth, to_point
+
+#: Quadrature is too slow for more digits than this.
+MAX_HIDDEN_IN_INTEGRALS = 200
 
 
 class Probe:
@@ -60,6 +64,18 @@ class Probe:
                 value = evaluator(generator.expression)(self.point)[0]
             self._values[generator] = value
         return self._values[generator]
+
+
+def resolving_digits(functions: Sequence[Expr], point: Mapping[Symbol, Any]) -> int | None:
+    """The digits at which a probe tells zero from the tails of these functions. None if they are too many.
+
+    A function may differ from its simplest value by an exponential, or by a power of a small number in it.
+    """
+    numbers = (node for node in nodes(*functions) if node.is_Rational)
+    hidden = hidden_digits(point, *functions) + 2 * sum((n.p * n.q).bit_length() for n in numbers)
+    if any(map(integral_depth, functions)):
+        return 120 + 2 * hidden if hidden < MAX_HIDDEN_IN_INTEGRALS else None
+    return 500 * (2 + hidden // 250) if hidden < MAX_HIDDEN else None
 
 
 def determinant(rows: list[list[Any]]) -> Any:

@@ -26,7 +26,8 @@ def without_integrals(regime: Regime, limit: Limit, terms: int, setting: Setting
                 return total
         raise NoExpansion(
             "its equations hold integrals with no series of their own there, and cannot be solved to the "
-            "hundreds of digits that finding the scalings takes. --measure shows its local exponents."
+            "hundreds of digits that finding the scalings takes. --measure shows its local exponents, and "
+            "a replica model can state a [scaling]."
         )
 
     found = _integrals(*regime.equations, regime.value)

@@ -98,7 +98,7 @@ def test_a_sign_that_rests_on_sampling_is_stated_and_one_that_changes_is_not_ass
         ("sin(1/x)", 0, "oscillates"),
         ("cos(log(x))", 0, "oscillates"),
         ("exp(exp(x))", "oo", "exponential of an exponential"),
-        ("erf(log(x))", 0, "logarithm"),
+        ("exp(x)*(exp(1/x - exp(-x)) - exp(1/x))", "oo", "all terms cancel"),
         ("sqrt(x - 1)", 0, "not real"),
         ("log(-x)", 0, "not real"),
         ("1/(sin(x)^2 + cos(x)^2 - 1)", 0, "divide by zero"),

@@ -26,10 +26,12 @@ Result = TypeVar("Result")
 
 CAPACITIES = (16, 48, 192, 768)
 MAX_TERMS = 200_000
+SMALLER = "Give some of its symbols values, or ask for less."
 #: A denominator with more distinct roots than this is never multiplied by its conjugates.
 MAX_CONJUGATED_ROOTS = 2
 #: Longer polynomials are factored over the rationals only.
 MAX_SPLIT_TERMS = 120
+MAX_REMAINDER_TERMS = 300
 
 
 @dataclass(eq=False)
@@ -116,7 +118,7 @@ class Field:
 
     def reduced(self, polynomial: Polynomial) -> Polynomial:
         if len(polynomial) > MAX_TERMS:
-            raise TooLarge(f"a formula grew past {MAX_TERMS} terms. Give some of its symbols values.")
+            raise TooLarge(f"a formula grew past {MAX_TERMS} terms. {SMALLER}")
         if self._relations and not polynomial.is_constant():
             degrees = polynomial.degrees()
             for index, degree, relation in self._relations:
@@ -235,8 +237,13 @@ class Field:
         return None if quotient is None else (divisor, quotient)
 
     def _gcd(self, first: Polynomial, second: Polynomial, variable: Generator) -> Polynomial:
-        """Euclid's algorithm in one variable, with each divisor's leading coefficient cleared of roots."""
+        """Euclid's algorithm in one variable, with each divisor's leading coefficient cleared of roots.
+
+        Its remainders can swell without bound. Then it gives up, and returns 1.
+        """
         while second:
+            if len(second) > MAX_REMAINDER_TERMS:
+                return self.one.numerator
             second = self.reduced(second * self.rationalised(coefficients(second, variable)[-1])[0])
             second /= reduce(fmpq_mpoly.gcd, coefficients(second, variable))
             *lower, leading = coefficients(second, variable)

@@ -39,6 +39,22 @@ def polynomial_sign(field: Field, polynomial: Polynomial, strict: bool) -> int |
     return field.signs[key]
 
 
+def sign_given(field: Field, polynomial: Polynomial, positive: Polynomial) -> int | None:
+    """If both are linear in some x, then polynomial = ratio·positive + rest, with no x in the rest.
+
+    A sign that the ratio and the rest share is that of the polynomial.
+    """
+    if polynomial in (positive, -positive):
+        return 1 if polynomial == positive else -1
+    for x in field.generators_of(positive):
+        if polynomial.degrees()[x.index] == positive.degrees()[x.index] == 1:
+            (b, a), (d, c) = coefficients(polynomial, x), coefficients(positive, x)
+            side, turn = polynomial_sign(field, a, True), polynomial_sign(field, c, True)
+            if side and turn and polynomial_sign(field, field.reduced(b * c - a * d), False) in (0, side):
+                return side * turn
+    return None
+
+
 def _irreducible_sign(field: Field, polynomial: Polynomial, strict: bool) -> int | None:
     generators = field.generators_of(polynomial)
     if not any(generator.symbols for generator in generators):

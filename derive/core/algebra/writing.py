@@ -92,15 +92,14 @@ def _is_collected(field: Field, polynomial: Polynomial) -> bool:
 def _irreducible(field: Field, polynomial: Polynomial) -> _Product:
     if len(polynomial) == 1:
         return _generator(field, field.generators_of(polynomial)[0])
-    key = ("written", str(polynomial))
+    # Turned so that it merges with its own root: (1 − c)^(3/2), not −(c − 1)·√(1 − c).
+    has_root = any(g.degree and g.radicand == -polynomial for g in field.generators)
+    key = ("written", str(polynomial), has_root)
     if key not in field.known:
         if _is_collected(field, polynomial):
             field.known[key] = _collected(field, polynomial, _unit(field))
         else:
-            # Turned so that it merges with its own root: (1 − c)^(3/2), not −(c − 1)·√(1 − c).
-            turned = any(g.degree and g.radicand == -polynomial for g in field.generators) or (
-                len(polynomial) <= 3 and polynomial_sign(field, polynomial, False) == -1
-            )
+            turned = has_root or (len(polynomial) <= 3 and polynomial_sign(field, polynomial, False) == -1)
             side = -1 if turned else 1
             field.known[key] = _unit(field, Fraction(side), written_out(field, polynomial * side))
     return field.known[key]
