@@ -13,8 +13,8 @@ from gmpy2 import mpq
 from sympy import DiracDelta, Dummy, Expr, Function, Heaviside, Mul, S, Symbol, oo
 
 from derive.core.algebra import IDENTITIES
-from derive.core.algebra.conversion import to_element
-from derive.core.algebra.field import Element, Field, with_field
+from derive.core.algebra.conversion import abbreviated, opened, to_element
+from derive.core.algebra.field import Element, Field, Generator, Polynomial, with_field
 from derive.core.algebra.roots import positive_factors
 from derive.core.algebra.signs import sign, sign_given
 from derive.core.algebra.writing import to_expression, written_out
@@ -22,6 +22,7 @@ from derive.core.calculus import differentiate, free_symbols, nodes, substitute
 from derive.core.domains import REAL
 from derive.core.special import GaussianIntegral, H, Orthant, Phi2, logH
 from derive.series import functions
+from derive.series.budget import GENEROUS, require_within
 from derive.series.exponents import ONE, Exponent, Exponential, UnknownSign, decided_sign
 from derive.series.limits import Limit, NoExpansion, NotInPowers, Setting
 from derive.series.probing import Probe, resolving_digits
@@ -54,7 +55,7 @@ class Expander:
 
     def __init__(self, field: Field, setting: Setting, bindings: Mapping[Symbol, Expr | Series]) -> None:
         self.field, self.setting, self.bindings, self.length = field, setting, dict(bindings), 1
-        self.check_time = setting.check_time
+        self.check_time, self.budget = setting.check_time, GENEROUS
         self.logarithm = to_element(field, Dummy("L"))
         self.logarithms: list[Exponent] = []
         self._series: dict[Expr, Series] = {}
@@ -176,13 +177,15 @@ class Expander:
         """Term by term, which needs the integrand's series to hold for every value of the variable."""
         z = Dummy("z")
         self.field.domains = self.field.domains.extended({z: REAL})
-        layer = NoExpansion("the integrand of a Gaussian integral has no series that holds on the whole line.")
+        layer = NoExpansion(
+            "the integrand of a Gaussian integral has no series that holds on the whole line."
+        )
         try:
             inner = self.series(substitute(node.integrand, {node.variable: z}))
         except UnknownSign as error:
             raise layer if z in error.symbols else error from None
         terms = []
-        for exponent, coefficient in inner.terms:
+        for exponent, coefficient in ((e, opened(c)) for e, c in inner.terms):
             poles = [Element(self.field, factor) for factor, _ in coefficient.denominator]
             steep = exponent.parts.values() if isinstance(exponent, Exponential) else ()
             if any(z in each.symbols for each in (*steep, *(pole for pole in poles if not sign(pole)))):
@@ -197,13 +200,8 @@ class Expander:
 
     def told_sign(self, element: Element) -> int | None:
         """From the facts, or from the leading term in log(1/t) and in the limits that are still to come."""
-        for fact in self._positive[:]:
-            self._positive.remove(fact)  # a proof uses each fact once, so it ends
-            try:
-                if side := sign_given(self.field, element.numerator, fact):
-                    return side
-            finally:
-                self._positive.append(fact)
+        if side := self._sign_from_facts(element.numerator):
+            return side
         (symbol,) = self.logarithm.symbols
         limits = (Limit(symbol, oo, -1), *self.setting.later)
         for position, limit in enumerate(limits):
@@ -212,14 +210,22 @@ class Expander:
                 return leading_sign(written_out(self.field, element.numerator), limit, setting)
         return None
 
+    def _sign_from_facts(self, polynomial: Polynomial) -> int | None:
+        facts = self._positive
+        if polynomial in facts or -polynomial in facts:
+            return 1 if polynomial in facts else -1
+        self._positive = []  # a proof uses one fact, so it ends
+        try:
+            return next(filter(None, (sign_given(self.field, polynomial, fact) for fact in facts)), None)
+        finally:
+            self._positive = facts
+
     def vanishes(self, coefficient: Element) -> bool:
         """Whether it is zero by a relation that the algebra does not know, such as sin² + cos² = 1."""
-        opaque = [generator.expression for generator in coefficient.generators if generator.opaque]
-        if (
-            not opaque
-            or len(coefficient.numerator) == 1
-            or any(isinstance(n, _STEPS) for n in nodes(*opaque))
-        ):
+        if len(coefficient.numerator) == 1 or not any(each.opaque for each in coefficient.generators):
+            return False
+        opaque = [generator.expression for generator in _meant(coefficient) if generator.opaque]
+        if any(isinstance(node, _STEPS) for node in nodes(*opaque)):
             return False
         numerator = Element(self.field, coefficient.numerator)
         if any(probe.value(numerator) for probe in self._probes(coefficient.symbols, ROUGH_DIGITS)):
@@ -228,6 +234,16 @@ class Expander:
         point = self._probes(coefficient.symbols, ROUGH_DIGITS)[0].point
         digits = resolving_digits(opaque, point)
         return digits is not None and not self._probes(coefficient.symbols, digits)[0].value(numerator)
+
+    def kept(self, coefficient: Element) -> Element:
+        """A new coefficient, in the form in which it is carried on."""
+        if len(coefficient.numerator) <= self.budget.coefficient:
+            return coefficient
+        if not self.budget.abbreviates:
+            require_within(len(coefficient.numerator), self.budget.coefficient)
+        if functions.has_logarithm(self, coefficient):
+            return coefficient
+        return self.field.zero if self.vanishes(coefficient) else abbreviated(coefficient)
 
     def rely_on(self, coefficient: Element) -> None:
         """Hears of each leading coefficient that is divided by, or whose sign is taken."""
@@ -238,6 +254,15 @@ class Expander:
             points = replace(self.setting, domains=self.field.domains).samples(symbols)
             self.field.known[key] = [Probe(point, digits) for point in islice(points, 6)]
         return self.field.known[key]
+
+
+def _meant(element: Element) -> set[Generator]:
+    """Its generators, and in place of abbreviations those that they stand for."""
+    seen, waiting = set[Generator](), set(element.generators)
+    while waiting:
+        seen.add(generator := waiting.pop())
+        waiting |= generator.meaning.generators - seen if generator.meaning else set()
+    return {generator for generator in seen if generator.meaning is None}
 
 
 def towards(limit: Limit, field: Field, setting: Setting, *expressions: Expr) -> Expander:

@@ -6,17 +6,16 @@ from math import inf
 
 from sympy import Add, Expr, Rational, S, Symbol, exp
 
-from derive.core.algebra.field import SMALLER, Element, TooLarge
+from derive.core.algebra.conversion import opened
+from derive.core.algebra.field import Element
 from derive.core.algebra.writing import to_expression
 from derive.core.calculus import substitute
+from derive.series.budget import require_within
 from derive.series.expander import MAX_CANCELLATION
 from derive.series.exponents import ZERO, Exponent, Exponential
 from derive.series.functions import has_logarithm, powers_of_logarithm
 from derive.series.limits import Limit, NoExpansion
 from derive.series.truncated import Ring, Series, Term, TooShort
-
-#: A longer series takes minutes to print, and nobody could read it.
-MAX_WRITTEN = 30_000
 
 
 @dataclass(frozen=True)
@@ -98,8 +97,7 @@ def written(series: Series, limit: Limit, wanted: int) -> Expansion:
     ring, pieces = series.ring, _pieces(series)
     (symbol,) = ring.logarithm.symbols
     logarithm = {symbol: limit.logarithm}
-    if sum(len(coefficient.numerator) for (_, coefficient), _ in pieces[:wanted]) > MAX_WRITTEN:
-        raise TooLarge(f"its coefficients have more than {MAX_WRITTEN} monomials. {SMALLER}")
+    require_within(sum(len(term[1].numerator) for term, _ in pieces[:wanted]), ring.budget.result)
 
     def pair(term: Term, degree: int | None) -> tuple[Expr, Expr]:
         coefficient, power = to_expression(term[1]), size(ring, term[0], limit, logarithm)
@@ -109,6 +107,9 @@ def written(series: Series, limit: Limit, wanted: int) -> Expansion:
         side, plain = logarithm[symbol].as_coeff_Mul()
         return coefficient * side**degree, plain**degree * power
 
+    if pieces:  # the leading term is the one that is read
+        (exponent, coefficient), degree = pieces[0]
+        pieces[0] = (exponent, opened(coefficient)), degree
     terms = tuple(pair(*piece) for piece in pieces[:wanted])
     if len(pieces) <= wanted:
         order = S.Zero if series.order == inf else size(ring, series.order, limit, logarithm)

@@ -32,8 +32,8 @@ def by_size(x: Series) -> tuple[Series, Element, Series]:
     if not x.order > 0:
         raise TooShort
     ring = x.ring
-    large = Series(ring, [term for term in x.terms if term[0] < 0]).trimmed()
-    constant = next((c for e, c in x.terms if e == 0), ring.field.zero)
+    large = Series(ring, [(e, conversion.opened(c)) for e, c in x.terms if e < 0]).trimmed()
+    constant = next((conversion.opened(c) for e, c in x.terms if e == 0), ring.field.zero)
     return large, constant, Series(ring, [term for term in x.terms if term[0] > 0], x.order)
 
 
@@ -51,7 +51,7 @@ def exp(x: Series) -> Series:
 
 def log(x: Series) -> Series:
     exponent, coefficient, small = x.split()
-    if sign(coefficient, strict=False) == -1:
+    if sign(coefficient := conversion.opened(coefficient), strict=False) == -1:
         raise NotReal("it takes the logarithm of a negative number, and is not real there.")
     if exponent != 0:
         x.ring.logarithms.append(exponent)

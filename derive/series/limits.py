@@ -126,7 +126,9 @@ class Setting:
         for text in [assumptions] if isinstance(assumptions, str) else assumptions:
             parts = re.split(r"(<|>)=?", text.replace("≤", "<").replace("≥", ">"))
             sides = [read_expression(part, "--assume") for part in parts[::2]]
-            bounds = [b for a, b in (sides, sides[::-1]) if a.is_Symbol and b.is_number] if len(sides) == 2 else []
+            bounds = (
+                [b for a, b in (sides, sides[::-1]) if a.is_Symbol and b.is_number] if len(sides) == 2 else []
+            )
             if len(sides) != 2 or bounds:
                 setting = replace(setting, domains=setting.domains.assuming(text))
             if len(sides) == 2 and not any(bound.is_Rational or bound.is_infinite for bound in bounds):

@@ -1,17 +1,19 @@
 """Numerical values of exact coefficients, to notice a zero that the algebra cannot prove."""
 
 from collections.abc import Mapping, Sequence
-from functools import reduce
 from itertools import accumulate, repeat
+from math import prod
 from operator import mul
 from typing import Any
 
+from flint import acb, arb, ctx
 from mpmath import mp, mpf
 from sympy import Expr, Symbol
 
 from derive.core.algebra.field import Element, Generator, Polynomial
 from derive.core.calculus import nodes
 from derive.numeric.precise import MAX_HIDDEN, evaluator, hidden_digits, integral_depth, to_point
+from derive.series.budget import GENEROUS, require_within
 
 #: Quadrature is too slow for more digits than this.
 MAX_HIDDEN_IN_INTEGRALS = 200
@@ -37,27 +39,27 @@ class Probe:
         return int(mp.sign(mp.re(self.value(element)))) or None
 
     def _polynomial(self, owner: Element, polynomial: Polynomial) -> Any:
+        """In FLINT's complex numbers, which are faster than mpmath's."""
+        require_within(len(polynomial), GENEROUS.coefficient)
         degrees, powers = polynomial.degrees(), []
-        for generator in owner.field.generators_of(polynomial):
-            repeated = repeat(self._generator(generator), int(degrees[generator.index]))
-            powers.append((generator.index, list(accumulate(repeated, mul, initial=mpf(1)))))
-        terms = [
-            reduce(
-                mul,
-                (table[exponents[n]] for n, table in powers if exponents[n]),
-                mpf(int(number.p)) / int(number.q),
-            )
-            for exponents, number in polynomial.terms()
-        ]
-        total = mp.fsum(terms)
-        return (
-            total if abs(total) > mp.fsum(terms, absolute=True) * mpf(10) ** (-self.digits // 2) else mpf(0)
-        )
+        with ctx.workprec(mp.prec):
+            for generator in owner.field.generators_of(polynomial):
+                repeated = repeat(acb(self._generator(generator)), int(degrees[generator.index]))
+                powers.append((generator.index, list(accumulate(repeated, mul, initial=1))))
+            terms = [
+                prod((table[exponents[n]] for n, table in powers if exponents[n]), start=acb(number))
+                for exponents, number in polynomial.terms()
+            ]
+            total, scale = sum(terms, acb(0)), mpf(sum(map(abs, terms), arb(0)))
+        value = mp.mpc(total) if total.imag.mid() != 0 else mpf(total.real)
+        return value if abs(value) > scale * mpf(10) ** (-self.digits // 2) else mpf(0)
 
     def _generator(self, generator: Generator) -> Any:
         if generator not in self._values:
             if generator.expression.is_Symbol:
                 value = self.point[generator.expression]
+            elif generator.meaning is not None:
+                value = self.value(generator.meaning)
             elif generator.base is not None:
                 value = mp.root(self.value(generator.base), generator.share.denominator)
             else:

@@ -16,8 +16,10 @@ from typing import Protocol
 from gmpy2 import mpq
 
 from derive.core.algebra import roots
+from derive.core.algebra.conversion import opened
 from derive.core.algebra.field import Element, Field
 from derive.core.algebra.signs import sign
+from derive.series.budget import Budget
 from derive.series.exponents import ZERO, Exponent, Exponential, undecided
 from derive.series.limits import NotReal
 
@@ -32,6 +34,7 @@ class Ring(Protocol):
     """What the series of one expansion share."""
 
     field: Field
+    budget: Budget
     #: How many terms a series keeps.
     length: int
     #: L = log(1/t), and the exponents of the terms whose logarithm has been taken.
@@ -39,6 +42,8 @@ class Ring(Protocol):
     logarithms: list[Exponent]
 
     def vanishes(self, coefficient: Element) -> bool: ...
+
+    def kept(self, coefficient: Element) -> Element: ...
 
     def rely_on(self, coefficient: Element) -> None: ...
 
@@ -69,6 +74,11 @@ class Series:
         return Series(self.ring, self.terms[start:], self.order)
 
     def leading(self) -> Term:
+        """Its coefficient has no abbreviations, so its sign and its factors show."""
+        exponent, coefficient = self._first()
+        return exponent, opened(coefficient)
+
+    def _first(self) -> Term:
         if terms := self.trimmed().terms:
             self.ring.rely_on(terms[0][1])
             return terms[0]
@@ -76,7 +86,7 @@ class Series:
 
     def split(self) -> tuple[Exponent, Element, "Series"]:
         """e, c and the small u of c·t^e·(1 + u)."""
-        exponent, coefficient = self.leading()
+        exponent, coefficient = self._first()
         rest = Series(self.ring, [term for term in self.terms if term[0] > exponent], self.order)
         return exponent, coefficient, rest.scaled(coefficient**-1, -exponent)
 
@@ -88,7 +98,8 @@ class Series:
             return Series(self.ring, [])
         if factor.rational == 1:
             return Series(self.ring, [(e + shift, c) for e, c in self.terms], self.order + shift)
-        return Series(self.ring, [(e + shift, c * factor) for e, c in self.terms], self.order + shift)
+        terms = ((e + shift, self.ring.kept(c * factor)) for e, c in self.terms)
+        return Series(self.ring, [term for term in terms if term[1]], self.order + shift)
 
     def __neg__(self) -> "Series":
         return Series(self.ring, [(e, -c) for e, c in self.terms], self.order)
@@ -122,7 +133,7 @@ class Series:
         if power > 0 and not self.terms and self.order == inf:
             return self
         exponent, coefficient, small = self.split()
-        if power.denominator > 1 and sign(coefficient, strict=False) == -1:
+        if power.denominator > 1 and sign(coefficient := opened(coefficient), strict=False) == -1:
             raise NotReal("it takes the root of a negative number, and is not real there.")
         if power.denominator % 2 == 0 and (base := roots.undecided_square(coefficient)):
             raise undecided(base)
@@ -138,11 +149,12 @@ class Series:
         while waiting and waiting[0] < self.order and len(found) < ring.length:
             ring.check_time()
             e = heappop(waiting)
-            found[e] = ring.field.dot(
+            coefficient = ring.field.dot(
                 (u if power == -1 else u * (1 - (power + 1) * j / e), -found[e - j])
                 for j, u in self.terms
                 if e - j in found
             )
+            found[e] = ring.kept(coefficient)
             for following in {e + j for j, _ in self.terms} - seen:
                 seen.add(following)
                 heappush(waiting, following)
@@ -178,7 +190,7 @@ def _collected(ring: Ring, groups: dict, combine: Callable[[list], Element], ord
         if len(terms) == ring.length:
             return Series(ring, terms, exponent)
         ring.check_time()
-        if coefficient := combine(groups[exponent]):
+        if coefficient := ring.kept(combine(groups[exponent])):
             terms.append((exponent, coefficient))
     return Series(ring, terms, order)
 

@@ -10,6 +10,7 @@ from derive.core.algebra import is_zero
 from derive.core.domains import REAL, Domains
 from derive.core.reading import read_expression
 from derive.core.special import GaussianIntegral, H
+from derive.numeric.precise import evaluate
 from derive.series import engine
 from derive.series.limits import NoExpansion
 
@@ -43,6 +44,8 @@ def same(expression, text):
         ("exp(-x^2/2)/H(x)", "oo", 3, "sqrt(2*pi)*(x + 1/x - 2/x^3)", "1/x^5"),
         ("H(x + b)/H(x)", "oo", 2, "exp(-b*x - b^2/2)*(1 - b/x)", "exp(-b*x)/x^2"),
         ("H(-x)", "oo", 2, "1 - exp(-x^2/2)/(sqrt(2*pi)*x)", "exp(-x^2/2)/x^3"),
+        ("H(sqrt(2*log(x)))", "oo", 2, "(1 - 1/(2*log(x)))/(2*x*sqrt(pi*log(x)))", "1/(x*log(x)^(5/2))"),
+        ("1/(1 + log(x)) + 1/x", "oo", 2, "1/log(x) - 1/log(x)^2", "1/log(x)^3"),
         # The tetrachoric series
         ("Phi2(b, c, x)", 0, 2, "H(-b)*H(-c) + x*exp(-(b^2 + c^2)/2)/(2*pi)", "x^2"),
     ],
@@ -51,6 +54,30 @@ def test_known_series(text, point, terms, expected, order):
     series = derive.expand(text, {"x": point}, terms)
     assert same(series.expression, expected)
     assert same(series.order, order)
+
+
+@pytest.mark.parametrize("tiny", ["1 - erf(30)", "1 - erf(300)", "cos(1e-300) - 1", "1 - tanh(200*b)"])
+def test_a_tiny_coefficient_is_not_taken_for_zero(tiny):
+    assert derive.expand(f"{tiny} + x", {"x": 0}, 1, confirm=False).order == x
+
+
+def test_a_zero_that_the_algebra_cannot_prove_is_noticed():
+    assert derive.expand("1/(atan(1/2) + atan(1/3) - pi/4 + x)", {"x": 0}).expression == 1 / x
+
+
+def test_long_coefficients_are_abbreviated_and_keep_their_values():
+    text = "1/(sqrt(a + x) + sqrt(b + 2*x) + sqrt(c + 3*x) + sqrt(a + b + c + x))"
+    series = derive.expand(text, {"x": 0}, 7, confirm=False)
+    point = dict(zip(sympy.symbols("a b c x"), (2, 3, 5, 1), strict=True))
+    exact = sympy.lambdify(list(point), read_expression(text, "test"), "mpmath")
+    with mpmath.workdps(40):
+        expected = mpmath.taylor(lambda t: exact(2, 3, 5, t), 0, 6)
+    assert [evaluate(term, point) for term in series.terms] == pytest.approx(expected, rel=1e-14)
+
+
+def test_a_series_too_long_to_print_is_refused():
+    with pytest.raises(derive.DeriveError, match="monomials"):
+        derive.expand("log(x)*exp(a*x + b*x^2 + c*x^3 + d*x^4)/(1 + e*x + f*x^2)", {"x": 0}, 40)
 
 
 def test_gaussian_integral_is_expanded_under_the_integral_sign():
@@ -82,6 +109,18 @@ def test_an_undecided_sign_is_asked_for_and_the_answer_is_used():
         derive.expand(text, {"x": 0}, 2)
     assert same(derive.expand(text, {"x": 0}, 2, assume="b - c > 0").expression, "b - c + x/(2*(b - c))")
     assert same(derive.expand(text, {"x": 0}, 2, assume="b < c").expression, "c - b + x/(2*(c - b))")
+
+
+@pytest.mark.parametrize(("fact", "side"), [("b < pi", 1), ("b < pi*sqrt(1 + 2*c)", 1), ("b > 4 + 4*c", -1)])
+def test_an_assumption_proves_the_signs_that_follow_from_it(fact, side):
+    series = derive.expand("sqrt((pi*(1 + c) - b)^2 + x)", {"x": 0}, 1, assume=fact)
+    assert same(side * series.expression, "pi*(1 + c) - b")
+    assert "not proved" not in repr(series)
+
+
+def test_an_assumption_proves_nothing_more():
+    with pytest.raises(derive.Undecided):
+        derive.expand("sqrt((pi*(1 + c) - b)^2 + x)", {"x": 0}, 1, assume="b < 4 + c")
 
 
 def test_a_sign_that_rests_on_sampling_is_stated_and_one_that_changes_is_not_assumed():

@@ -7,7 +7,7 @@ import sympy
 from flint import fmpq_mat
 from sympy import Expr, Function, Heaviside, Rational, S, Symbol, exp, log, oo
 
-from derive.core.algebra.field import Element, Field, Polynomial, coefficients
+from derive.core.algebra.field import Element, Field, Generator, Polynomial, coefficients
 from derive.core.algebra.roots import as_generator, positive_factors, power
 from derive.core.algebra.signs import sign
 from derive.core.algebra.writing import to_expression
@@ -94,6 +94,15 @@ def _atom(field: Field, node: Expr, domain: Domain, opaque: bool = True) -> Elem
     if key not in field.known:
         symbols: tuple[Symbol, ...] = free_symbols(node)
         field.known[key] = Element(field, field.adjoin(node, domain, symbols, opaque=opaque).polynomial)
+    return field.known[key]
+
+
+def abbreviated(element: Element) -> Element:
+    """The element as a generator of its own. Arithmetic on it is cheap, but no longer shows every zero."""
+    field, key = element.field, ("abbreviated", str(element.numerator), element.powers)
+    if key not in field.known:
+        new = field.adjoin(to_expression(element), REAL, element.symbols, opaque=True, meaning=element)
+        field.known[key] = Element(field, new.polynomial)
     return field.known[key]
 
 
@@ -194,7 +203,17 @@ def partial(element: Element, symbol: Symbol) -> Element:
 def substituted(element: Element, values: Mapping[Symbol, Expr]) -> Element:
     field = element.field
     moved = [g for g in field.generators if g in element.generators and g.symbols & values.keys()]
-    images = [to_element(field, substitute(generator.expression, values)) for generator in moved]
+    return _with_images(element, moved, [to_element(field, substitute(g.expression, values)) for g in moved])
+
+
+def opened(element: Element) -> Element:
+    """With every abbreviation written out."""
+    short = [g for g in element.field.generators if g.meaning is not None and g in element.generators]
+    return _with_images(element, short, [opened(g.meaning) for g in short if g.meaning]) if short else element
+
+
+def _with_images(element: Element, moved: list[Generator], images: list[Element]) -> Element:
+    field = element.field
 
     def horner(polynomial: Polynomial, level: int) -> Element:
         if level == len(moved):

@@ -52,6 +52,8 @@ class Generator:
     share: Fraction = Fraction(1)
     #: For an exponential: its argument.
     logarithm: "Element | None" = None
+    #: For an abbreviation: what it stands for.
+    meaning: "Element | None" = None
 
 
 @dataclass(eq=False)
@@ -180,6 +182,9 @@ class Field:
         return self.fraction(numerator, common)
 
     def _divided(self, polynomial: Polynomial, factor: Factor) -> Polynomial | None:
+        """None if the factor does not divide it, or if finding out would cost more than it could save."""
+        if factor.norm is not None and len(polynomial) * len(factor.conjugate) > MAX_TERMS:
+            return None
         try:
             if factor.norm is None:
                 return polynomial / factor.polynomial

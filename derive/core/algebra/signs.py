@@ -44,10 +44,8 @@ def sign_given(field: Field, polynomial: Polynomial, positive: Polynomial) -> in
 
     A sign that the ratio and the rest share is that of the polynomial.
     """
-    if polynomial in (positive, -positive):
-        return 1 if polynomial == positive else -1
-    for x in field.generators_of(positive):
-        if polynomial.degrees()[x.index] == positive.degrees()[x.index] == 1:
+    for x in field.generators_of(positive) if len(polynomial) * len(positive) <= MAX_TERMS else []:
+        if x.expression.is_Symbol and polynomial.degrees()[x.index] == positive.degrees()[x.index] == 1:
             (b, a), (d, c) = coefficients(polynomial, x), coefficients(positive, x)
             side, turn = polynomial_sign(field, a, True), polynomial_sign(field, c, True)
             if side and turn and polynomial_sign(field, field.reduced(b * c - a * d), False) in (0, side):
