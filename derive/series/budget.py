@@ -24,6 +24,8 @@ class Budget:
 GENEROUS = Budget(25_000, 12_000)
 MULTIPLIED_OUT = Budget(4000, 1500)
 ABBREVIATED = Budget(24, 12_000, abbreviates=True)
+#: The monomials behind all abbreviations together.
+MAX_ABBREVIATED = 30_000
 
 
 def require_within(monomials: int, most: int) -> None:

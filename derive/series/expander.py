@@ -22,7 +22,7 @@ from derive.core.calculus import differentiate, free_symbols, nodes, substitute
 from derive.core.domains import REAL
 from derive.core.special import GaussianIntegral, H, Orthant, Phi2, logH
 from derive.series import functions
-from derive.series.budget import GENEROUS, require_within
+from derive.series.budget import GENEROUS, MAX_ABBREVIATED, MULTIPLIED_OUT, require_within
 from derive.series.exponents import ONE, Exponent, Exponential, UnknownSign, decided_sign
 from derive.series.limits import Limit, NoExpansion, NotInPowers, Setting
 from derive.series.probing import Probe, resolving_digits
@@ -239,10 +239,15 @@ class Expander:
         """A new coefficient, in the form in which it is carried on."""
         if len(coefficient.numerator) <= self.budget.coefficient:
             return coefficient
-        if not self.budget.abbreviates:
-            require_within(len(coefficient.numerator), self.budget.coefficient)
-        if functions.has_logarithm(self, coefficient):
+        # Rational functions grow slowly, and are shortest multiplied out.
+        is_rational = all(each.expression.is_Symbol or not each.symbols for each in coefficient.generators)
+        if is_rational or not self.budget.abbreviates or functions.has_logarithm(self, coefficient):
+            require_within(
+                len(coefficient.numerator), max(self.budget.coefficient, MULTIPLIED_OUT.coefficient)
+            )
             return coefficient
+        meanings = [coefficient, *(each.meaning for each in self.field.generators if each.meaning)]
+        require_within(sum(len(each.numerator) for each in meanings), MAX_ABBREVIATED)
         return self.field.zero if self.vanishes(coefficient) else abbreviated(coefficient)
 
     def rely_on(self, coefficient: Element) -> None:

@@ -77,7 +77,7 @@ def test_long_coefficients_are_abbreviated_and_keep_their_values():
 
 def test_a_series_too_long_to_print_is_refused():
     with pytest.raises(derive.DeriveError, match="monomials"):
-        derive.expand("log(x)*exp(a*x + b*x^2 + c*x^3 + d*x^4)/(1 + e*x + f*x^2)", {"x": 0}, 40)
+        derive.expand("log(x)*exp(a*x + b*x^2 + c*x^3 + d*x^4)/(1 + e*x + f*x^2)", {"x": 0}, 100)
 
 
 def test_gaussian_integral_is_expanded_under_the_integral_sign():
