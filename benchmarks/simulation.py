@@ -10,7 +10,7 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 INPUTS = (16, 128, 1024)
 RUN = {"until": 2, "points": 5, "repeats": 16, "tolerance": 1e-4, "target": "numpy"}
 START = {"eta": 0.5, "T": [0.8, 1.3], "correlation": 0.2, "Q": [0.5, 0.3], "R": [0.2, 0.1], "overlap": 0.1}
-VALUES = {"nu": 1.5, "gamma": 0.3, "sigma": 1.2, "leak": 0.3, "rho": [-0.4, 0.7], "u": [1, -0.7]}
+VALUES = {"gain": 1.5, "gamma": 0.3, "sigma": 1.2, "leak": 0.3, "rho": [-0.4, 0.7], "u": [1, -0.7]}
 
 
 def distance(model: derive.Model, inputs: int) -> float:

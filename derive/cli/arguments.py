@@ -6,14 +6,25 @@ from typing import Any
 import click
 from click.shell_completion import CompletionItem
 
+import derive
 from derive.api.catalogue import models
-from derive.core.errors import InputError
+from derive.core.errors import DeriveError, InputError
 
 
 def complete_model(ctx: click.Context, parameter: click.Parameter, start: str) -> list[CompletionItem]:
     return [CompletionItem(name) for name in models() if name.startswith(start)] or [
         CompletionItem(start, "file")
     ]
+
+
+def complete_word(ctx: click.Context, parameter: click.Parameter, start: str) -> list[str]:
+    """The model's quantities, and its parameters."""
+    try:
+        model = derive.load(ctx.params.get("model") or "")
+    except DeriveError:
+        return []
+    words = [*model.quantities, *(f"{name}=" for name in model.parameters)]
+    return [word for word in words if word.startswith(start)]
 
 
 model_argument = click.argument("model", shell_complete=complete_model)
@@ -23,7 +34,7 @@ assume_option = click.option(
 
 
 def words_argument(metavar: str) -> Callable[[Any], Any]:
-    return click.argument("words", nargs=-1, metavar=metavar)
+    return click.argument("words", nargs=-1, metavar=metavar, shell_complete=complete_word)
 
 
 def format_option(*formats: str) -> Callable[[Any], Any]:

@@ -33,6 +33,9 @@ class _Commands(click.Group):
             ctx.exit(error.exit_status)
         except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
             raise
+        except OSError as error:
+            click.echo(f"derive: {error.filename or 'output'}: {error.strerror}.", err=True)
+            ctx.exit(1)
         except Exception as error:
             if os.environ.get("DERIVE_DEBUG"):
                 raise

@@ -116,5 +116,7 @@ def read_toml(path: Path, max_bytes: int) -> dict[str, Any]:
     except RecursionError:
         raise InputError(f"{path.name}: brackets are nested too deeply.") from None
     except ValueError as error:
-        hint = 'Text needs straight quotes, as in key = "text", and true and false are in lower case.'
-        raise InputError(f"{path.name}: not valid TOML: {error}. {hint}") from None
+        place = re.search(r"at line (\d+)", str(error))
+        line = ", in " + repr(text.split("\n")[int(place[1]) - 1][:80]) if place else ""
+        hint = 'Write key = "text" with straight quotes and plain spaces, and true or false in lower case.'
+        raise InputError(f"{path.name}: not valid TOML: {error}{line}. {hint}") from None

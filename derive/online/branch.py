@@ -89,14 +89,15 @@ class Branch:
             velocity[2] = spread - at[2]
             return velocity
 
+        cause = "η may be too large"
         try:
-            if (
-                self.spreads == 2
-            ):  # D is marginal at small η, so its drift means nothing until the rest settle
+            if self.spreads == 2:  # D is marginal at small η: its drift means nothing until the rest settle
                 start = settle(all_but_difference, start, self.digits, patient=True)[0]
+                if self.velocity([*start[:2], spread - self.digits / 3, *start[3:]], point)[2] < 0:
+                    cause = "the students merge, so see `collapsed`"
             position, slopes = settle(lambda at: self.velocity(at, point), start, self.digits, patient=True)
         except (NoSolution, ZeroDivisionError):
-            raise NoSolution("the flow does not settle on such a fixed point; η may be too large.") from None
+            raise NoSolution(f"the flow does not settle on such a fixed point; {cause}.") from None
         if max(map(mp.re, mp.eig(slopes, right=False) if len(start) > 1 else slopes)) >= 0:
             raise NoSolution("the fixed point that was found does not attract the symmetric flow.")
         return position

@@ -25,17 +25,18 @@ from derive.online.symbols import C, K, Q, R, S, T, eta, eta_theta, eta_v, rate,
 
 #: The thesis measures (T − R, T − Q, S, C, ρ − θ), and u − v follows suit.
 DIRECTION = {R: -1, Q: -1, S: 1, C: 1, theta: -1, v: -1}
-DEVIATIONS = {
-    R: Symbol("r"),
-    Q: Symbol("q"),
-    S: Symbol("s"),
-    C: Symbol("c"),
-    theta: Symbol("vartheta"),
-    v: Symbol("nu"),
-}
-
+_DEVIATIONS = {R: "r", Q: "q", S: "s", C: "c", theta: "vartheta", v: "nu"}
 _OUTSIDE = {Q: Q - (R**2 + (K - 1) * S**2) / T, C: C - (2 * R * S + (K - 2) * S**2) / T}
 _RATES = {theta: eta_theta, v: eta_v}
+
+
+def deviations(rule: Rule) -> dict[Symbol, Symbol]:
+    """The distance of each order parameter from the teacher's. A name that the model has taken gains a 0."""
+    names = {p: Symbol(_DEVIATIONS[p]) for p in order_parameters(rule)}
+    for p in names:
+        while names[p] in rule.parameters:
+            names[p] = Symbol(f"{names[p]}0")
+    return names
 
 
 @dataclass(frozen=True)
@@ -156,7 +157,7 @@ class Convergence:
     def error_expansion(self) -> ClosedForm:
         """The generalization error to second order in the deviations."""
         present = order_parameters(self.rule)
-        step = {p: DIRECTION[p] * DEVIATIONS[p] for p in present}
+        step = {p: DIRECTION[p] * deviation for p, deviation in deviations(self.rule).items()}
         terms = [at_teacher(self.rule, ERROR, p) * step[p] for p in present]
         try:
             for a, b in combinations_with_replacement(present, 2):

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 from derive.core.domains import REAL
 from derive.core.family import Family, Quantity
 from derive.core.model_file import ModelFile
-from derive.online.convergence import DEVIATIONS
+from derive.online.convergence import deviations
 from derive.online.kernels import kernel_names, needs_quadrature
 from derive.online.quantities import quantities
-from derive.online.reduction import order_parameters
 from derive.online.rule import read_rule
 
 if TYPE_CHECKING:
@@ -26,9 +25,7 @@ class OnlineFamily(Family):
     def __init__(self, file: ModelFile) -> None:
         super().__init__(file)
         self.rule = read_rule(file)
-        self.domains = self.rule.domains
-        for parameter in order_parameters(self.rule):
-            self.domains.setdefault(DEVIATIONS[parameter], REAL)
+        self.domains = self.rule.domains.extended(dict.fromkeys(deviations(self.rule).values(), REAL))
         for kernel in kernel_names(self.rule):
             self.domains |= {
                 s: domain

@@ -8,7 +8,7 @@ from sympy import Eq, Symbol, latex
 from derive.core.family import Quantity
 from derive.core.forms import ClosedForm, Form, Given, Step
 from derive.online import escape, fastest
-from derive.online.convergence import DEVIATIONS, Convergence
+from derive.online.convergence import Convergence, deviations
 from derive.online.dynamics import velocities
 from derive.online.kernels import Kernel, closed_kernel, kernel_names
 from derive.online.plateau import Plateau
@@ -97,7 +97,7 @@ def _reduced(rule: Rule) -> Iterator[Quantity]:
 
 
 def _convergence(rule: Rule) -> Iterator[Quantity]:
-    present = order_parameters(rule)
+    present, deviation = order_parameters(rule), deviations(rule)
     numbers = range(1, len(present) + 1)
     steps = [
         Step("The equations are made linear about the teacher by Price's theorem, ∂⟨F⟩/∂C_ab = ⟨∂_a∂_b F⟩."),
@@ -131,7 +131,7 @@ def _convergence(rule: Rule) -> Iterator[Quantity]:
         best = partial(fastest.optimal_parameter, parameter=p)
         yield quantity(f"{p}_opt", optimum_latex(p), f"The {p} at which λ_opt is most negative", best, eta, p)
     definition = (
-        f"The error to second order in the deviations {', '.join(DEVIATIONS[p].name for p in present)}"
+        f"The error to second order in the deviations {', '.join(deviation[p].name for p in present)}"
     )
     yield quantity(ERROR.name, r"\epsilon_g", definition, Convergence.error_expansion)
     for n in numbers:
@@ -141,7 +141,7 @@ def _convergence(rule: Rule) -> Iterator[Quantity]:
         )
     for a, row in zip(numbers, present, strict=True):
         for b, column in zip(numbers, present, strict=True):
-            definition = f"∂(d{DEVIATIONS[row]}/dα)/∂{DEVIATIONS[column]} at the teacher"
+            definition = f"∂(d{deviation[row]}/dα)/∂{deviation[column]} at the teacher"
             yield quantity(f"m{a}{b}", f"m_{{{a}{b}}}^{{c}}", definition, partial(entry, row, column))
     for n in numbers:
         for b, column in zip(numbers, present, strict=True):

@@ -64,7 +64,7 @@ def read_rule(file: ModelFile) -> Rule:
     parameters = file.parameters(_RESERVED)
     names = [symbol.name for symbol in parameters]
     for name in names:
-        if re.fullmatch(r"C[1-9][1-9]|theta[1-9]|u_[1-9]", name):
+        if re.fullmatch(r"C[1-9][1-9]|theta[1-9]|u_[1-9]|mu_([RQCv]|theta)", name):
             file.fail("parameters", f"the name {name!r} is taken. Choose another, such as '{name}_0'.")
     activation = file.expression("activation", [*names, "x"])
     teacher = file.expression("teacher_activation", [*names, "x"], str(file.content["activation"]))

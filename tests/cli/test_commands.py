@@ -4,6 +4,7 @@ import sys
 
 import pytest
 import sympy
+from click.shell_completion import ShellComplete
 
 import derive
 from derive.cli.main import main
@@ -80,3 +81,12 @@ def test_help_and_list_do_not_import_sympy(word):
     assert (
         subprocess.run([sys.executable, "-c", script + "; sys.exit('sympy' in sys.modules)"]).returncode == 0
     )
+
+
+@pytest.mark.parametrize(
+    ("words", "last", "completed"),
+    [([], "scm-", ["scm-biases"]), (["abp"], "be", ["beta="]), (["abp"], "reduced.dQ", ["reduced.dQ"])],
+)
+def test_the_shell_completes_models_quantities_and_parameters(words, last, completed):
+    shell = ShellComplete(main, {}, "derive", "_DERIVE_COMPLETE")
+    assert [item.value for item in shell.get_completions(["eval", *words], last)] == completed

@@ -118,3 +118,11 @@ def test_the_error_expansion_is_right_to_second_order():
 def test_a_model_that_cannot_reach_its_teacher_says_why(cli, name, cause):
     outcome = cli("eval", EXAMPLES / f"{name}.toml", RATES[0], "K=3", "T=1")
     assert outcome.status == 1 and cause in outcome.err
+
+
+def test_a_parameter_named_c_is_not_taken_for_the_deviation(model_file):
+    text = 'kind = "online"\nparameters = ["{0}"]\nactivation = "erf({0}*x)"'
+    plain, clashing = (derive.load(model_file(text.format(name), name)) for name in "ac")
+    given = dict(K=3, T=1, r=0.1, q=0.05, s=0.02)
+    error = "convergence.generalization_error"
+    assert clashing.eval(error, **given, c=2, c0=0.01) == plain.eval(error, **given, a=2, c=0.01)

@@ -94,3 +94,10 @@ def test_the_largest_rate_may_be_where_the_lengths_diverge():
     assert model.eval("symmetric.Q", **given, eta=0.999 * largest) > 1e4
     with pytest.raises(derive.NoSolution):
         model.eval("symmetric.Q", **given, eta=1.001 * largest)
+
+
+def test_strong_decay_merges_the_students(model_file):
+    model = derive.load(model_file('kind = "online"\nactivation = "erf(x/sqrt(2))"\nweight_decay = 0.003'))
+    assert model.eval("collapsed.lambda2", K=3, T=1, eta=1) < 0
+    with pytest.raises(derive.NoSolution, match="the students merge"):
+        model.eval("symmetric.Q", K=3, T=1, eta=1)

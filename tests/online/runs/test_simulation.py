@@ -10,7 +10,7 @@ START = {"eta": 1, "T": [0.8, 1.3], "correlation": 0.2, "Q": [0.5, 0.3], "R": [0
 MODELS = {
     "abp": {"beta": 3},
     "scm-biases": {"rho": [-0.4, 0.7], "eta_theta": 0.5},
-    "gains.toml": {"nu": 1.5, "gamma": 0.8, "sigma": 1.2, "rho": 0.3},
+    "gains.toml": {"gain": 1.5, "gamma": 0.8, "sigma": 1.2, "rho": 0.3},
     "leaky-relu.toml": {"leak": 0.3},
     "noise.toml": {"sigma": 1},
     "second-layer.toml": {"u": [1, -0.7], "eta_v": 2},
