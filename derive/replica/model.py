@@ -29,6 +29,7 @@ from derive.replica.symbols import (
 
 KEYS = ("weights", "cost", "ansatz", "threshold", "scaling")
 ANSATZES = ("rs", "1rsb", "2rsb")
+NAMED_WEIGHTS = {"spherical": (), "ising": (-S.One, S.One)}
 MAX_WEIGHTS = 64
 
 _TAKEN = "alpha kappa m_o m_i temperature margin theta x v y Q Q_hat M w w1 w2 q q0 q1 q2 m m1 m2"
@@ -94,13 +95,9 @@ class Phase:
         ansatz = f"{self.breaks}RSB" if self.breaks else "RS"
         if self.hard:
             return f"at capacity, {ansatz}" if self.at_capacity else "below capacity"
-        return (
-            "frozen"
-            if self.frozen
-            else f"above capacity, {ansatz}"
-            if self.contracted
-            else f"thermal, {ansatz}"
-        )
+        if self.frozen:
+            return "frozen"
+        return f"above capacity, {ansatz}" if self.contracted else f"thermal, {ansatz}"
 
 
 BELOW_CAPACITY = Phase(hard=True)
@@ -191,9 +188,7 @@ class Perceptron:
 def _read_weights(file: ModelFile) -> tuple[Expr, ...]:
     listed = file.value("weights", str | list, '"spherical", "ising" or a list of numbers', "spherical")
     if isinstance(listed, str):
-        return (
-            () if file.choice("weights", ("spherical", "ising"), listed) == "spherical" else (-S.One, S.One)
-        )
+        return NAMED_WEIGHTS[file.choice("weights", NAMED_WEIGHTS, listed)]
     if len(listed) > MAX_WEIGHTS:
         file.fail("weights", f"more values than the limit of {MAX_WEIGHTS}.")
     values = [read_value(value, file.place("weights")) for value in listed]

@@ -7,7 +7,7 @@ which starts from e = V at m = 1 and ends, as m_0 = n → 0, in a plain average 
 x = βΔ finite, Laplace's method turns the innermost level into the minimum of V(λ) + (λ − h)²/2x.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import pairwise
 
@@ -21,6 +21,14 @@ from derive.replica.collecting import collected
 from derive.replica.minimiser import Branch, Stretch, branches, jump_unknowns
 from derive.replica.model import Perceptron, Phase
 from derive.replica.symbols import FIELDS, Delta, deviation, excess, h, kappa, margin, mu, tau
+
+
+def replicated(weight: Expr, blocks: Sequence[Expr]) -> Expr:
+    """lim (1/n) log ⟨weight^n⟩ as n → 0, where the replicas of each block share one of the FIELDS."""
+    sizes = [*blocks, S.One]
+    for level in range(len(blocks), 0, -1):
+        weight = GaussianIntegral(weight ** (sizes[level - 1] / sizes[level]), FIELDS[level])
+    return GaussianIntegral(log(weight), FIELDS[0]) / sizes[0]
 
 
 class Pattern:

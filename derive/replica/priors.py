@@ -4,7 +4,9 @@ Conjugates q̂ enforce the overlaps, and leave one weight W in the potential aW�
 passes through the same Parisi levels as a pattern's, with variances q̂_l − q̂_(l−1).
 """
 
-from itertools import pairwise
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from operator import mul
 
 from sympy import (
     Add,
@@ -31,13 +33,16 @@ from derive.gaussian import Gaussian, average
 from derive.numeric.cache import cached
 from derive.replica.collecting import collected
 from derive.replica.model import Perceptron, Phase
+from derive.replica.parisi import replicated
 from derive.replica.symbols import FIELDS, Q, Q_hat, temperature, x, y
 
 
 def prior_term(model: Perceptron, phase: Phase, taken: tuple[Expr, ...]) -> Expr:
     """In the phase's own order parameters. `taken` are the listed values that occur in a contracted phase."""
     if model.weights:
-        return _contracted_list(model, phase, taken) if phase.contracted else _list(model, phase)
+        if phase.contracted:
+            return _contracted_list(model, phase, taken)
+        return listed_term(model, phase, [y]) / phase.beta
     overlaps, generic = generic_levels(phase.breaks)
     own = dict(zip(overlaps, (*phase.overlaps, S.One), strict=False)) | dict(
         zip(generic, phase.tilts, strict=False)
@@ -51,18 +56,21 @@ def _stiffness(model: Perceptron) -> Expr:
     return Q_hat if model.self_overlap == Q else S.Zero
 
 
-def _site(model: Perceptron) -> Expr:
-    """log Σ_W exp(ytW − Q̂W²/2), with y = β√q̂ and Q̂ = βa."""
-    field, values = y * FIELDS[0], model.weights
+def _sum_over_values(model: Perceptron, field: Expr) -> Expr:
+    """Σ_W exp(hW − Q̂W²/2), with Q̂ = βa."""
+    values = model.weights
     pairs = [(W, 2 * cosh(field * W)) for W in values if W > 0 and -W in values]
     singles = [(W, exp(field * W)) for W in values if W == 0 or -W not in values]
-    return log(Add(*(exp(-_stiffness(model) * W**2 / 2) * weight for W, weight in pairs + singles)))
+    return Add(*(exp(-_stiffness(model) * W**2 / 2) * weight for W, weight in pairs + singles))
 
 
-def _list(model: Perceptron, phase: Phase) -> Expr:
-    """The term for listed weights at a finite β (3.33a)."""
-    coupled = coupling(list(phase.overlaps), [y**2], [S.One], _stiffness(model), model.self_overlap)
-    return (collect(expand(coupled), y, factor) - GaussianIntegral(_site(model), FIELDS[0])) / phase.beta
+def listed_term(model: Perceptron, phase: Phase, spreads: Sequence[Expr]) -> Expr:
+    """β times the term for listed weights (3.33). Each level's field has the spread β√(q̂_l − q̂_(l−1))."""
+    conjugates = list(accumulate(spread**2 for spread in spreads))
+    sizes = [*phase.blocks, S.One]
+    coupled = coupling(list(phase.overlaps), conjugates, sizes, _stiffness(model), model.self_overlap)
+    field = Add(*map(mul, spreads, FIELDS))
+    return collect(expand(coupled), y, factor) - replicated(_sum_over_values(model, field), phase.blocks)
 
 
 def _contracted_list(model: Perceptron, phase: Phase, taken: tuple[Expr, ...]) -> Expr:
@@ -147,5 +155,5 @@ def susceptibility(model: Perceptron, phase: Phase) -> Expr:
     """β²⟨(⟨W²⟩ − ⟨W⟩²)²⟩ of one weight in a replica-symmetric phase: the prior's factor of the replicon."""
     if not model.weights:
         return (phase.softness or phase.beta * (1 - phase.overlaps[0])) ** 2
-    variance = differentiate(_site(model), FIELDS[0], FIELDS[0]) / y**2
+    variance = differentiate(log(_sum_over_values(model, y * FIELDS[0])), FIELDS[0], FIELDS[0]) / y**2
     return phase.beta**2 * GaussianIntegral(variance**2, FIELDS[0])

@@ -134,7 +134,9 @@ class Question:
             return [S.Zero]
         if self.offset_symbol in search.given or (threshold and unbiased is False):
             return [self.offset]
-        if (unbiased and search.phases[0].at_capacity) or (not threshold and self.given.get(m_i, m_i).is_zero):
+        if (unbiased and search.phases[0].at_capacity) or (
+            not threshold and self.given.get(m_i, m_i).is_zero
+        ):
             return [S.Zero]
         return [self.offset, S.Zero] if threshold else [S.Zero, self.offset]
 

@@ -1,14 +1,16 @@
 """The derivation of a model's free energy, line by line."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
-from sympy import Eq, Expr, Function, S, Symbol, exp, log, oo
+from sympy import Eq, Expr, Function, S, Symbol, exp, oo, sqrt
 
 from derive.core.calculus import substitute
 from derive.core.forms import Step
 from derive.core.special import GaussianIntegral
 from derive.replica.model import Perceptron, Phase
-from derive.replica.priors import spherical_term, spherical_with_conjugates
+from derive.replica.parisi import replicated
+from derive.replica.priors import listed_term, spherical_term, spherical_with_conjugates
 from derive.replica.symbols import FIELDS, Q, alpha, deviation, excess, h, kappa, m_o, margin, tau, theta
 from derive.replica.theory import DEVIATION, Theory, likely_cases
 
@@ -25,6 +27,7 @@ def derivation(model: Perceptron) -> Sequence[Step]:
     ]
     return (
         *_replicas(model, theory),
+        *(_listed_weights(model) if model.weights else ()),
         *_minimiser(theory),
         *_pattern(theory),
         *_prior(model, theory),
@@ -51,27 +54,35 @@ def _replicas(model: Perceptron, theory: Theory) -> Iterator[Step]:
             _named(tau, (kappa + zeta * theory.case.offset) / deviation),
         ),
     )
-    phase = Phase(0 if model.weights else model.breaks)
-    beta, (*fields, own) = Symbol("beta"), FIELDS[: phase.breaks + 2]
+    phase = Phase(model.breaks)
     overlaps = [S.Zero, *phase.overlaps, model.self_overlap]
-    spreads = [(inner - outer) ** S.Half for outer, inner in zip(overlaps, overlaps[1:], strict=False)]
-    total = sum(spread * field for spread, field in zip(spreads, (*fields, own), strict=True))
-    weight = GaussianIntegral(exp(-beta * Function("V")(kappa - deviation * (tau + total))), own)
-    sizes = [S.One, *reversed(phase.blocks)]
-    for inner, outer, field in zip(sizes, sizes[1:], reversed(fields), strict=False):
-        weight = GaussianIntegral(weight ** (outer / inner), field)
+    total = sum(
+        sqrt(inner - outer) * field for (outer, inner), field in zip(pairwise(overlaps), FIELDS, strict=False)
+    )
+    cost = Function("V")(kappa - deviation * (tau + total))
+    weight = GaussianIntegral(exp(-Symbol("beta") * cost), FIELDS[phase.breaks + 1])
     yield Step(
         f"Q_ab is a Parisi matrix with the overlaps {', '.join(map(str, phase.overlaps))}. Each level is one "
         "Gaussian field that a block of replicas shares, and n -> 0 turns the outermost power into a "
         "logarithm. At the inverse temperature beta, one pattern contributes",
-        (_named("G_r", GaussianIntegral(log(weight), fields[0]) / sizes[-1]),),
+        (_named("G_r", replicated(weight, phase.blocks)),),
     )
-    if theory.phase.frozen:
+
+
+def _listed_weights(model: Perceptron) -> Iterator[Step]:
+    phase = Phase(model.breaks)
+    conjugates = [S.Zero, *(Symbol(f"qhat{level}") for level in range(phase.breaks + 1))]
+    yield Step(
+        "Conjugates of the overlaps uncouple the weights. The sum over one weight's values passes through "
+        "the same levels, and f = -(G_0 + alpha G_r)/beta.",
+        (_named("G_0", -listed_term(model, phase, [sqrt(b - a) for a, b in pairwise(conjugates)])),),
+    )
+    if model.breaks:
         yield Step(
-            "The entropy of discrete weights cannot be negative. Where it would be, one step of symmetry "
-            "breaking has q1 = Q: the replicas of a block coincide, and it acts as one replica at the "
-            "inverse temperature v = m beta. So f is the symmetric free energy at beta = v and q = q0, and "
-            "to be stationary in v is to have no entropy."
+            "The entropy of discrete weights cannot be negative. Where it would be, qhat1 -> oo and q1 "
+            "closes up: the replicas of a block coincide, and it acts as one replica at the inverse "
+            "temperature v = m beta, with y = m sqrt(qhat0). So f is the symmetric free energy at beta = v "
+            "and q = q0, and to be stationary in v is to have no entropy."
         )
 
 
@@ -121,15 +132,9 @@ def _pattern(theory: Theory) -> Iterator[Step]:
 
 def _prior(model: Perceptron, theory: Theory) -> Iterator[Step]:
     if model.weights:
-        how = (
-            "takes its best value, and the conjugate is eliminated"
-            if theory.phase.contracted
-            else "is summed over its values"
-        )
-        yield Step(
-            f"Conjugates of the overlaps uncouple the weights. Each {how}.",
-            (_named("f_prior", theory.prior),),
-        )
+        cold = "As beta -> oo each weight takes its best value, and the conjugate is eliminated."
+        how = cold if theory.phase.contracted else "The term of the frozen weights is"
+        yield Step(how, (_named("f_prior", theory.prior),))
         return
     term, conjugates = spherical_with_conjugates(model.breaks)
     yield Step(
