@@ -15,7 +15,8 @@ from benchmarks._timing import duration, print_table, require
 
 KAPPA, BIAS = 0.3, 0.4
 LOADS = np.geomspace(2, 20, 100)
-RANDOM_POINTS = 500
+#: The driver takes a sample of the random points. `python -m benchmarks.replica` solves them all.
+SAMPLE, RANDOM_POINTS = 120, 500
 
 
 def tail(z: float) -> float:
@@ -82,10 +83,10 @@ def curve() -> dict[str, object]:
     }
 
 
-def random_points() -> Iterator[dict[str, Any]]:
+def random_points(count: int) -> Iterator[dict[str, Any]]:
     """From 0.1% above capacity to α = 1e8, with κ up to 10 and 1 − |m_o| down to 1e-12."""
     random, model = Random(0), derive.load("spherical-rs")
-    for _ in range(RANDOM_POINTS):
+    for _ in range(count):
         kappa = random.choice([0, 10 ** random.uniform(-4, 1), random.uniform(0, 2), random.uniform(2, 10)])
         minority = random.choice([1, 1 - 10 ** random.uniform(-6, 0), 10 ** random.uniform(-12, 0)])
         point = {"kappa": kappa, "m_o": f"1 - {minority}"}
@@ -93,9 +94,9 @@ def random_points() -> Iterator[dict[str, Any]]:
         yield point | {"alpha": capacity * (1 + 10 ** random.uniform(-3, max(1, log10(1e8 / capacity))))}
 
 
-def whole_range() -> Iterator[dict[str, object]]:
+def whole_range(count: int) -> Iterator[dict[str, object]]:
     """No solve has a guess, and one that fails stops the benchmark."""
-    points, below = list(random_points()), 0.0
+    points, below = list(random_points(count)), 0.0
     for name in ("spherical-rs", "spherical-1rsb", "ising-1rsb"):
         model = derive.load(name)
         solved, times = zip(*(timed(model.values, ["error_rate"], point) for point in points), strict=True)
@@ -105,13 +106,17 @@ def whole_range() -> Iterator[dict[str, object]]:
         require(bool(np.all(rates >= below)), f"{name} makes fewer errors than the model before it")
         below = rates
         yield {
-            f"{RANDOM_POINTS} random points, from cold": f"`{name}`",
+            f"{count} random points, from cold": f"`{name}`",
             "median": duration(np.median(times)),
             "slowest": duration(max(times)),
             "largest estimated relative error": f"{np.max(errors / rates):.0e}",
         }
 
 
-def main() -> None:
+def main(count: int = SAMPLE) -> None:
     print_table([curve()])
-    print_table(whole_range())
+    print_table(whole_range(count))
+
+
+if __name__ == "__main__":
+    main(RANDOM_POINTS)

@@ -1,13 +1,13 @@
 """Solutions of the reduced equations. They start from the full solver's, and go to any load."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from mpmath import mp, mpf
-from sympy import Symbol
+from sympy import Expr, Symbol
 
 from derive.core.errors import InputError, NoSolution
 from derive.core.family import Quantity
@@ -15,16 +15,16 @@ from derive.core.forms import Form, Given, Point, Regime, Solution
 from derive.numeric.precise import polish, to_point
 from derive.replica.observables import LOAD, Observable, observables
 from derive.replica.quantities import at_load_search, bifurcation_search
-from derive.replica.questions import Question, Search
+from derive.replica.questions import Located, Question, Search
 from derive.replica.scaling import ReducedTheory, Scaling
 from derive.replica.solver.phases import Solver
 from derive.replica.symbols import alpha, kappa, temperature
 from derive.replica.theory import Case, Theory
 
 #: The two solutions are compared at this multiple of the capacity, or for alpha_p at this stability.
-LARGE_LOAD, SMALL_STABILITY = 1e8, 1e-3
+LARGE_LOAD, SMALL_STABILITY = 1e11, 1e-4
 #: There no order parameter may differ by a larger share.
-AGREEMENT = 0.05
+AGREEMENT = 0.02
 MAX_STEPS = 200
 
 
@@ -60,57 +60,83 @@ class Reduced(Question):
     ) -> None:
         self.scaling = scaling
         super().__init__(solver, observable, search, given)
+        #: The result of `_anchored`, for the values of the parameters that do not move.
+        self._anchors: dict[tuple, tuple[str, Point]] = {}
         self.key += (tuple(scaling.items()),)
 
     def theory(self, case: Case) -> Theory:
         return ReducedTheory(self.model, case, self.scaling)
 
     def locate(self, point: Point, near: Solution | None) -> Solution:
-        if self.search.solves_load:
-            moving, anchor = kappa, SMALL_STABILITY
-            if point[kappa] <= 0:
-                raise NoSolution("the transition needs kappa > 0.")
-        else:
-            setting = self.setting({**point, alpha: 1})
-            moving, anchor = alpha, LARGE_LOAD * self.solver.loads(self.search.phases[0], setting)[0].easy
+        moving = kappa if self.search.solves_load else alpha
+        if point[moving] <= 0:
+            raise NoSolution("the transition needs kappa > 0.")
+        fixed = tuple(mp.nstr(value, 30) for symbol, value in point.items() if symbol != moving)
+        name, start = self._anchors[fixed] = self._anchors.get(fixed) or self._anchored(point, moving)
+        regime = self.regimes[name]()
+        outwards = (point[moving] > start[moving]) == (moving == alpha)
+        with _precision(start[moving], point[moving]):
+            solved = _carried(regime, start, moving, point[moving], turns=outwards)
+        return Solution(name, {each: solved[each] for each in regime.unknowns})
+
+    def _anchored(self, point: Point, moving: Symbol) -> tuple[str, Point]:
+        """The regime and the root of the reduced equations, where they must agree with the full ones."""
+        (phase,), anchor = self.search.phases, SMALL_STABILITY
+        if moving == alpha:
+            anchor = LARGE_LOAD * self.solver.loads(phase, self.setting({**point, alpha: 1}))[0].easy
         origin = {**point, moving: mpf(anchor)}
         full = super().locate(origin, None)
-        if full.saddle.phase != self.search.phases[0]:  # type: ignore[attr-defined]
-            raise NoSolution(f"at {moving} = {anchor:.3g} the solution is in the regime '{full.regime}'.")
-        regime = self.regimes[full.regime]()
-        with mp.workdps(30 + int(3 * abs(mp.log10(point[moving])) + abs(mp.log10(anchor)))):
-            solved = _close_root(regime, origin | to_point(full.unknowns), AGREEMENT)
-            if solved is None:
-                raise NoSolution(
-                    f"the stated scaling does not describe this solution: at {moving} = {anchor:.3g} the "
-                    "reduced equations have no root beside it. `derive expand --measure` shows its exponents."
+        solved = None
+        if isinstance(full, Located) and full.saddle and full.saddle.phase == phase:
+            regime = self.regimes[full.regime]()
+            with _precision(anchor):
+                solved = _close_root(
+                    regime.equations, regime.unknowns, origin | to_point(full.unknowns), AGREEMENT
                 )
-            solved = _carried(regime, solved, moving, point[moving])
-        return Solution(full.regime, {each: solved[each] for each in regime.unknowns})
+        if solved is None:
+            raise NoSolution(
+                f"the stated scaling does not describe this solution: at {moving} = {anchor:.3g} the "
+                "reduced equations have no root beside it. `derive expand --measure` shows its exponents."
+            )
+        return full.regime, solved
 
 
-def _close_root(regime: Regime, guess: Point, tolerance: float) -> dict[Symbol, Any] | None:
+def _precision(*sizes: Any) -> AbstractContextManager:
+    """The equations cancel to about 1/α, or κ²."""
+    return mp.workdps(20 + 2 * int(max(abs(mp.log10(size)) for size in sizes)))
+
+
+def _close_root(
+    equations: Sequence[Expr], unknowns: Sequence[Symbol], guess: Point, tolerance: float
+) -> Point | None:
     """The root, if no unknown differs from the guess by more than this share."""
-    with suppress(ArithmeticError, NoSolution, TypeError):  # mpmath raises the last for a zero column
-        found = polish(regime.equations, regime.unknowns, guess)
-        if all(abs(found[u] - guess[u]) <= tolerance * abs(guess[u]) for u in regime.unknowns):
+    with suppress(ArithmeticError, NoSolution, TypeError):  # mpmath 1.3 raises the last for a zero column
+        found = polish(equations, unknowns, guess)
+        if all(abs(found[u] - guess[u]) <= tolerance * abs(guess[u]) for u in unknowns):
             return found
     return None
 
 
-def _carried(regime: Regime, solved: Point, moving: Symbol, target: Any) -> Point:
-    """In steps along which each unknown is extrapolated as a power of the moving parameter."""
-    powers, step = dict.fromkeys(regime.unknowns, mpf(0)), mpf(0.05)
+def _carried(regime: Regime, solved: Point, moving: Symbol, target: Any, turns: bool) -> Point:
+    """In steps along secants, in the logarithms of all variables.
+
+    If the path `turns`, each step holds the variable that changes fastest, and so passes through folds.
+    """
+    variables, step = (*regime.unknowns, moving), mpf(0.1)
+    secant = dict.fromkeys(variables, mpf(0)) | {moving: mp.sign(target - solved[moving])}
     for _ in range(MAX_STEPS):
         left = mp.log(target / solved[moving])
         if abs(left) < mp.sqrt(mp.eps):
             return solved
-        stride = max(-step, min(step, left))
-        guess = {each: solved[each] * mp.exp(power * stride) for each, power in powers.items()}
-        if found := _close_root(regime, {**solved, **guess, moving: solved[moving] * mp.exp(stride)}, 0.3):
-            powers = {each: mp.log(found[each] / solved[each]).real / stride for each in powers}
-            solved, step = found, 1.5 * step
-        elif (step := step / 3) < 0.01:
+        arrives = secant[moving] * step / left >= 1
+        stride = left / secant[moving] if arrives else step
+        held = max(variables, key=lambda each: abs(secant[each])) if turns and not arrives else moving
+        guess = {**solved, **{each: solved[each] * mp.exp(secant[each] * stride) for each in variables}}
+        if found := _close_root(regime.equations, [each for each in variables if each != held], guess, 0.3):
+            moves = {each: mp.log(found[each] / solved[each]).real for each in variables}
+            secant = {each: move / abs(moves[held]) for each, move in moves.items()}
+            solved, step = found, 2 * step
+        elif (step := step / 3) < 0.003:
             break
     raise NoSolution(
         f"the reduced equations have no solution beyond {moving} = {mp.nstr(solved[moving], 3)}."
