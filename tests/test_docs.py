@@ -42,6 +42,20 @@ def test_examples_run(page, cli, tmp_path, monkeypatch):
     )
 
 
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "figures" in page.name], ids=lambda page: page.name
+)
+def test_figures_draw(page, cli, tmp_path, monkeypatch):
+    """Whole figures take minutes, so each range is cut to its first value, and each run to its start."""
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    for line in "".join(blocks(page, "console")).splitlines():
+        words = shlex.split(re.sub(r"--until \S+", "--until 2", line))[1:]
+        outcome = cli(*(re.sub(r"^(\w+)=([-.\de]+)[:,].*", r"\1=[\2]", word) for word in words))
+        assert outcome.status == 0, f"{line}\n{outcome.err}"
+        assert "--plot" not in words or Path(words[words.index("--plot") + 1]).stat().st_size
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`]*`|\$\$.*?\$\$", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)

@@ -155,7 +155,7 @@ class Branch:
     def end(self) -> tuple[str, State]:
         """Where escape ends above the optimum: λ₁ turns negative, η turns back, or the lengths diverge."""
         (place,), _ = self.fastest()
-        tolerance, stride, before = mpf(10) ** -min(18, self.digits / 1.5), mpf(0.5), mpf(0)
+        tolerance, stride, before = mpf(10) ** -min(16, self.digits / 1.5), mpf(0.5), mpf(0)
         spacing = mpf(10) ** (-self.digits / 3)
 
         def growth(at: Any) -> Any:
