@@ -1,7 +1,7 @@
 """The verb `diff`: which derived terms change from one model to another."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sympy import Add, Expr, Sum
 from sympy.core.function import AppliedUndef
@@ -17,9 +17,11 @@ class Change:
 
     removed: tuple[Expr, ...]
     added: tuple[Expr, ...]
+    #: The kernels in it that have changed.
+    kernels: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
-        return bool(self.removed or self.added)
+        return bool(self.removed or self.added or self.kernels)
 
 
 class Comparing(Showing):
@@ -52,6 +54,9 @@ class Comparing(Showing):
             gap = Add(*change.removed) - Add(*change.added)
             comparable = old and new and not gap.has(Sum, AppliedUndef) and expanded_size(gap) < 1e6
             changes[name] = Change((), ()) if comparable and is_zero(gap, domains) else change
+        for name in first.keys() & second.keys():
+            used = sorted({f"kernel.{call.func}" for call in first[name].atoms(AppliedUndef)})
+            changes[name] = replace(changes[name], kernels=tuple(each for each in used if changes.get(each)))
         return changes
 
 

@@ -10,8 +10,6 @@ from derive.api.loaded import LoadedModel, about
 from derive.core.errors import InputError, NoSolution
 from derive.numeric.values import Value, value_at
 
-MAX_DIGITS = 1000
-
 
 class Evaluating(LoadedModel):
     def eval(self, /, *quantities: str, digits: int | None = None, **assignments: object) -> Any:
@@ -26,8 +24,6 @@ class Evaluating(LoadedModel):
         """As `eval`, with each value's regime and estimated error."""
         if not quantities:
             raise InputError(f"name a quantity to evaluate. `derive list {self.name}` names them all.")
-        if digits is not None and not 1 <= digits <= MAX_DIGITS:
-            raise InputError(f"digits must be between 1 and {MAX_DIGITS}.")
         given = self.read_assignments(assignments)
         for name in quantities:
             self.quantity(name)

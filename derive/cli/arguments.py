@@ -28,6 +28,7 @@ def complete_word(ctx: click.Context, parameter: click.Parameter, start: str) ->
 
 
 model_argument = click.argument("model", shell_complete=complete_model)
+digits_option = click.option("--digits", type=int, help="Significant digits, in arbitrary precision.")
 assume_option = click.option(
     "--assume", multiple=True, metavar="BOUNDS", help='Narrow a domain, as in "K>2".'
 )
@@ -41,6 +42,13 @@ def format_option(*formats: str) -> Callable[[Any], Any]:
     """`--format`, passed as `style`. The first is the default."""
     return click.option(
         "--format", "style", type=click.Choice(formats), default=formats[0], show_default=True
+    )
+
+
+def number_text(number: Any, error: float | None = None) -> str:
+    """A float to 12 digits, or a SymPy Float whole, with the estimate of its error if there is one."""
+    return (f"{number:.12g}" if isinstance(number, float) else str(number)) + (
+        f"  (± {error:.0e})" if error else ""
     )
 
 

@@ -19,6 +19,7 @@ from derive.numeric.precise import (
     to_point,
 )
 
+MAX_DIGITS = 1000
 FLOAT_DIGITS = 17
 LOCATING_DIGITS = 40
 QUADRATURE_ERROR = 1e-9
@@ -38,6 +39,8 @@ def value_at(
     form: Form, values: Mapping[Symbol, Expr], digits: int | None = None, near: Solution | None = None
 ) -> Value:
     """The real value at exact `values`: to `digits`, or as a float. An infinite value is a limit."""
+    if digits is not None and not 1 <= digits <= MAX_DIGITS:
+        raise InputError(f"digits must be between 1 and {MAX_DIGITS}.")
     if isinstance(form, IndexedArray):
         raise InputError("it is an array over hidden units. Use `derive show`, or the generated module.")
     if infinite := [symbol for symbol, value in values.items() if value in (oo, -oo)]:

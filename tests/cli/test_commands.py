@@ -55,6 +55,9 @@ def test_average_gives_an_expression_and_a_value(cli):
         "value": None,
     }
     assert json.loads(cli("average", "x^4", "--over", "x", "--format", "json").out)["value"] == 3
+    assert (
+        str(sympy.sqrt(2 / sympy.pi).evalf(30)) in cli("average", "abs(x)", "--over", "x", "--digits", 30).out
+    )
 
 
 @pytest.mark.parametrize("kind", ["online", "replica", "moments"])
@@ -68,6 +71,7 @@ def test_a_new_model_file_works_and_is_never_overwritten(cli, tmp_path, kind):
 def test_diff_names_what_changes(cli):
     assert "reduced.dR: changed" in cli("diff", "scm", "abp", "reduced.dR").out
     assert cli("diff", "scm", "abp", "reduced.dR", "beta=1").out == "reduced.dR: the same\n"
+    assert "dR: changed, through kernel.I3" in cli("diff", "scm", "abp", "dR").out
 
 
 @pytest.mark.parametrize("command", main.list_commands(None))

@@ -2,7 +2,14 @@ import json
 
 import click
 
-from derive.cli.arguments import assume_option, format_option, split_words, words_argument
+from derive.cli.arguments import (
+    assume_option,
+    digits_option,
+    format_option,
+    number_text,
+    split_words,
+    words_argument,
+)
 from derive.core.errors import InputError
 
 
@@ -16,6 +23,7 @@ from derive.core.errors import InputError
 )
 @click.option("--mean", metavar="VECTOR", help='Their mean, as in "[m,0]". Default: zero.')
 @click.option("--steps", is_flag=True, help="Name the identities that were used.")
+@digits_option
 @assume_option
 @format_option("text", "latex", "json")
 def command(
@@ -25,6 +33,7 @@ def command(
     cov: str | None,
     mean: str | None,
     steps: bool,
+    digits: int | None,
     assume: tuple[str, ...],
     style: str,
 ) -> None:
@@ -45,12 +54,13 @@ def command(
     if stray:
         raise InputError(f"unexpected {stray[0]!r}. Put the integrand in quotes, and write NAME=VALUE.")
     result, identities = explain_average(text, over, cov, mean, assume, assignments)
-    value = None if result.free_symbols else as_number("the average", value_at(ClosedForm(result), {}), None)
+    value = None if result.free_symbols else value_at(ClosedForm(result), {}, digits)
+    number = value and as_number("the average", value, digits)
     if style == "json":
-        click.echo(json.dumps({"expression": to_json(result), "value": value}))
+        click.echo(json.dumps({"expression": to_json(result), "value": number}, default=str))
         return
     for identity in identities if steps else ():
         click.echo(f"{'%' if style == 'latex' else '#'} {identity.value}")
     click.echo(equation("", result) if style == "latex" else to_text(result))
     if style == "text" and value is not None and not result.is_Integer:
-        click.echo(f"= {value:.12g}")
+        click.echo(f"= {number_text(number, value.error)}")

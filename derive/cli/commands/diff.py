@@ -19,7 +19,8 @@ def command(model: str, other: str, words: tuple[str, ...]) -> None:
 
     quantities, assignments = split_words(words)
     for name, change in derive.load(model).diff(derive.load(other), *quantities, **assignments).items():
-        click.echo(f"{name}: {'changed' if change else 'the same'}")
+        through = f", through {' and '.join(change.kernels)}" if change.kernels else ""
+        click.echo(f"{name}: {'changed' if change else 'the same'}{through}")
         for mark, colour, terms in (("<", "red", change.removed), (">", "green", change.added)):
             for term in terms:
                 click.secho(f"  {mark} " + to_text(term).replace("\n", "\n    "), fg=colour)

@@ -3,13 +3,20 @@ import json
 import click
 
 import derive
-from derive.cli.arguments import format_option, model_argument, split_words, words_argument
+from derive.cli.arguments import (
+    digits_option,
+    format_option,
+    model_argument,
+    number_text,
+    split_words,
+    words_argument,
+)
 
 
 @click.command("eval")
 @model_argument
 @words_argument("QUANTITY... NAME=VALUE...")
-@click.option("--digits", type=int, help="Significant digits, in arbitrary precision.")
+@digits_option
 @format_option("text", "json")
 def command(model: str, words: tuple[str, ...], digits: int | None, style: str) -> None:
     """Evaluate quantities, solving what is implicit.
@@ -26,5 +33,4 @@ def command(model: str, words: tuple[str, ...], digits: int | None, style: str) 
         click.echo(json.dumps(numbers, default=str))
         return
     for name, number in numbers.items():
-        error = f"  (± {values[name].error:.0e})" if values[name].error else ""
-        click.echo(f"{name} = {str(number) if digits else format(number, '.12g')}{error}")
+        click.echo(f"{name} = {number_text(number, values[name].error)}")

@@ -1,12 +1,15 @@
+import json
+
 import click
 
 import derive
-from derive.cli.arguments import complete_model
+from derive.cli.arguments import complete_model, format_option
 
 
 @click.command("list")
 @click.argument("model", required=False, shell_complete=complete_model)
-def command(model: str | None) -> None:
+@format_option("text", "json")
+def command(model: str | None, style: str) -> None:
     """List the built-in models, or a model's quantities and parameters.
 
     \b
@@ -19,6 +22,9 @@ def command(model: str | None) -> None:
         loaded = derive.load(model)
         definitions = {name: quantity.definition for name, quantity in loaded.quantities.items()}
         sections = {"Quantities": definitions, "Parameters": loaded.parameters}
+    if style == "json":
+        click.echo(json.dumps({title.lower(): rows for title, rows in sections.items()}))
+        return
     formatter = click.HelpFormatter(max_width=110)
     for title, rows in sections.items():
         with formatter.section(title):
