@@ -38,7 +38,13 @@ def test_reduced_transition_closes_in_on_the_full_one():
 @pytest.mark.parametrize(
     ("model", "quantity", "given", "terms", "law"),
     [
-        (SPHERE, "x", {"theta": 0}, 1, 9 * exp(kappa**2 / 2) / (4 * alpha * L ** sympy.Rational(3, 2))),
+        (
+            SPHERE,
+            "x",
+            {"theta": 0, "kappa": 1},
+            1,
+            9 * sqrt(exp(1)) / (4 * alpha * L ** sympy.Rational(3, 2)),
+        ),
         (SPHERE, "w", {"theta": 0, "kappa": 0}, 1, 4 * sqrt(pi * alpha) * L ** sympy.Rational(9, 4) / 9),
         (SPHERE, "error_rate", {"theta": 0, "kappa": 0}, 2, (1 - 2 * sqrt(sqrt(L) / (pi * alpha))) / 2),
         (ISING, "y", {}, 1, log2 / (kappa * sqrt(alpha))),
@@ -67,6 +73,13 @@ def test_the_law_is_approached_far_beyond_the_full_solver():
         for decades in (10, 100)
     ]
     assert 0.5 < ratios[0] < ratios[1] < 1
+
+
+def test_the_path_to_a_huge_load_passes_through_folds():
+    """At this stability the overlap is still small where the full solver hands over."""
+    point = {"theta": 0, "kappa": 4.5}
+    assert SPHERE.eval("q0", alpha=1e10, **point) < 0.01
+    assert SPHERE.eval("reduced.q0", alpha=1e60, **point) > 0.9
 
 
 def test_the_ising_overlap_stays_finite_on_the_symmetric_branch(model_file):

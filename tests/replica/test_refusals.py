@@ -49,3 +49,8 @@ def test_bad_model_file_is_refused(cli, model_file, line, cause):
 def test_question_without_an_answer_says_why(cli, words, status, cause):
     outcome = cli("eval", *words.split())
     assert (outcome.status, outcome.out) == (status, "") and cause in outcome.err
+
+
+def test_weights_that_can_all_vanish_have_no_capacity_at_a_negative_stability(cli, model_file):
+    outcome = cli("eval", model_file('kind = "replica"\nweights = [-1, 0, 1]'), "alpha_c", "kappa=-0.3")
+    assert outcome.status == 1 and "all zero" in outcome.err

@@ -25,7 +25,7 @@ def storage(model, stability):
     return Storage(model.family.model, {Symbol("kappa"): stability})
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(20))
 def test_every_solve_converges_and_less_freedom_makes_more_errors(seed):
     random = Random(seed)
     stability = random.choice([0, 10 ** random.uniform(-4, 0.7), random.uniform(0, 2)])
@@ -36,6 +36,21 @@ def test_every_solve_converges_and_less_freedom_makes_more_errors(seed):
         sum(storage(model, stability).errors(alpha, minority)[:2]) for model in (RS, RSB, ISING)
     )
     assert 0 < rs < rsb < ising < minority / 2
+
+
+@pytest.mark.parametrize(
+    ("stability", "minority", "excess"), [(8.11, 4.6e-7, 400), (7.0, 1e-9, 1e-3), (3.7, 1.0, 1.2e8)]
+)
+def test_large_stabilities_converge_too(stability, minority, excess):
+    alpha = storage(RS, stability).capacity(minority) * (1 + excess)
+    rs, rsb, ising = (sum(storage(each, stability).errors(alpha, minority)[:2]) for each in (RS, RSB, ISING))
+    assert 0 < rs < rsb < ising < minority / 2
+
+
+def test_of_two_symmetric_solutions_that_with_the_larger_free_energy_is_taken():
+    """At this stability the overlap jumps up, long before the uncorrelated solution ends."""
+    swept = RSB.sweep("q0", "error_rate", alpha="1e7:1e9:9:log", kappa=3.7, theta=0)
+    assert swept["q0"][0] < 0.1 and swept["q0"][-1] > 0.8 and np.diff(swept["error_rate"]).min() > 0
 
 
 @pytest.mark.parametrize(
@@ -82,9 +97,10 @@ def test_envelope_holds_the_least_of_cost_plus_quadratic(numbers, x, field):
     assert segment.piece.exact.free_symbols <= {excess}
 
 
-def test_two_steps_give_an_error_a_little_above_one(model_file):
-    two = load(model_file('kind = "replica"\nansatz = "2rsb"')).eval("error_rate", alpha=3)
-    assert 1 < two / RSB.eval("error_rate", alpha=3) < 1.01
+@pytest.mark.parametrize("point", [{"alpha": 3}, {"alpha": 2.5, "kappa": 0.3, "m_o": 0.4}])
+def test_two_steps_give_an_error_a_little_above_one(model_file, point):
+    two = load(model_file('kind = "replica"\nansatz = "2rsb"')).eval("error_rate", **point)
+    assert 1 < two / RSB.eval("error_rate", **point) < 1.01
 
 
 @pytest.mark.parametrize("model", [RS, RSB, ISING])

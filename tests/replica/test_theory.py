@@ -12,8 +12,10 @@ from scipy.stats import norm
 
 from derive import load
 from derive.core.calculus import free_symbols
-from derive.numeric.precise import evaluate
+from derive.numeric.precise import evaluate, evaluator
 from derive.replica.definitions import Definition
+from derive.replica.model import Phase
+from derive.replica.priors import listed_term
 
 
 @pytest.fixture
@@ -145,6 +147,17 @@ def test_two_steps_reduce_to_one_when_two_levels_merge(replica):
     one = load("spherical-1rsb").module().free_energy(w=6, q0=0.6, **point)
     assert two.free_energy(w1=6, w2=6, q0=0.6, q1=0.85, **point) == approx(one, rel=1e-9)
     assert two.free_energy(w1=2, w2=6, q0=0.6, q1=0.6, **point) == approx(one, rel=1e-9)
+
+
+def test_broken_ising_term_freezes_as_its_inner_conjugate_grows():
+    """(3.33b) becomes the prior's part of (3.36a)."""
+    m, q0, y, outer, inner = 0.3, 0.5, 1.2, *sympy.symbols("outer inner")
+    term = listed_term(load("ising-1rsb").family.model, Phase(breaks=1), [outer, inner])
+    value = evaluator(term, target="math")(
+        {outer: y / m, inner: 25.0} | dict(zip(sympy.symbols("m q0 q1"), (m, q0, 1), strict=True))
+    )[0]
+    site = quad(lambda t: norm.pdf(t) * np.log(2 * np.cosh(y * t)), -10, 10)[0]
+    assert m * value == approx((1 - q0) * y**2 / 2 - site, rel=1e-8)
 
 
 def test_a_held_order_parameter_leaves_the_others_at_their_saddle_point():

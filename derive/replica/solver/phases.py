@@ -136,7 +136,16 @@ class Solver:
             f"replica symmetry is unstable here, but no {phase.breaks}RSB solution was found. "
             "It may be too close to that with a step less to be told apart in float64."
         ):
+            if phase.breaks > 1 and not near and (found := self._one_step_more(phase, symmetric, setting)):
+                return found
             return self._settle(phase, setting, near, symmetric.theta)
+
+    def _one_step_more(self, phase: Phase, symmetric: Saddle, setting: Setting) -> Saddle | None:
+        """Beside the physical solution with a step less, to which the path is far cheaper."""
+        parent = self._settle(replace(phase, breaks=phase.breaks - 1), setting, None, symmetric.theta)
+        held = replace(setting, theta=parent.theta)
+        found = next(self._seeded(phase, held, parent.coordinates, parent), None)
+        return from_neighbour(found, setting) if found else None
 
     def _settle(
         self, phase: Phase, setting: Setting, near: Saddle | None = None, hint: float = 0.0
@@ -158,7 +167,7 @@ class Solver:
         raise Lost
 
     def _searched(self, phase: Phase, setting: Setting) -> Iterator[Saddle]:
-        """Solutions from the prior's seeds. Breaking the symmetry must make things worse than it seemed."""
+        """Solutions near that with a step less, or near the one at capacity."""
         parent = None
         if phase.breaks:
             parent = next(self._searched(replace(phase, breaks=phase.breaks - 1), setting), None)
@@ -169,6 +178,12 @@ class Solver:
             # Errors set in once x or v is as small as the energy that a pattern has at capacity.
             edge = self.edge(replace(phase, hard=True), setting)
             origin = [log(1 + edge.means.energy.max()), *edge.coordinates]
+        yield from self._seeded(phase, setting, origin, parent)
+
+    def _seeded(
+        self, phase: Phase, setting: Setting, origin: list[float], parent: Saddle | None
+    ) -> Iterator[Saddle]:
+        """Solutions from the prior's seeds. Breaking the symmetry must make things worse than it seemed."""
         problem = Problem(prior_of(self.model, phase), setting, broken=False)
         for seed in problem.prior.seeds(setting.temperature, origin):
             with suppress(Lost):

@@ -120,17 +120,27 @@ class Sphere(Prior):
             yield from _around(parent)
             yield from [[]] if phase.at_capacity else [[0.0], [-4.0], [-8.0], [4.0]]
             return
-        # A new innermost block takes over a part of χ, which is x or β(1 − q): χ + vΔ stays as it was.
         softness, tilts, variances = self._unpack(parent, exp, phase.breaks - 1)
         softness = softness or variances.pop() / heat
+
+        def seed(kept: float, all_tilts: list[float], all_variances: list[float]) -> list[float]:
+            """`kept` is the share that is left of χ, which is x or β(1 − q)."""
+            scale = [kept * softness] * (phase.contracted and not phase.hard)
+            levels = [*all_variances, *[kept * softness * heat] * phase.thermal]
+            ratios = [after / before for before, after in pairwise(levels)]
+            return [log(each) for each in (*scale, *all_tilts, *ratios)]
+
+        *outer, last = variances
+        if tilts:  # a further step mostly splits the last block, to both sides of its size
+            yield seed(
+                0.84, [*tilts[:-1], 0.86 * tilts[-1], 1.6 * tilts[-1]], [*outer, 0.9 * last, 0.18 * last]
+            )
+        # A new innermost block takes over a part of χ, so that χ + vΔ stays as it was.
         for kept, share in product((0.35, 0.8, 0.97), (0.2, 0.03, 0.003, 0.5)):
-            added = max(share * variances[-1], 2 * (1 - kept) * softness * heat * phase.thermal)
-            inner = [(1 - share) * variances[-1], added, *[kept * softness * heat] * phase.thermal]
+            added = max(share * last, 2 * (1 - kept) * softness * heat * phase.thermal)
             # A hard cost has no scale of its own: there x stays 1, and the tilt is larger instead.
             tilt = (1 - kept) * softness / added / (kept if phase.hard else 1)
-            scale = [kept * softness] * (phase.contracted and not phase.hard)
-            ratios = [after / before for before, after in pairwise([*variances[:-1], *inner])]
-            yield [log(each) for each in (*scale, *tilts, tilt, *ratios)]
+            yield seed(kept, [*tilts, tilt], [*outer, (1 - share) * last, added])
 
 
 @cache

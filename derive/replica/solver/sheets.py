@@ -1,6 +1,6 @@
 """The choice between saddle points that differ in the smallest overlap.
 
-Where the threshold alone classifies nearly all patterns, q0 can fall by a jump: at one load there is then
+Where nearly all patterns of a target are given up, q0 can fall by a jump: at one load there is then
 a correlated solution and an uncorrelated one. The physical one has the larger free energy. All of them
 are found by holding q0 at a row of values and solving the other equations there.
 """
@@ -26,7 +26,7 @@ FARTHEST_TRUSTED = 0.7
 
 def best_sheet(saddle: Saddle, survey: Survey | None = None) -> Saddle:
     """The physical solution, given any one. An earlier `survey` spares a new one while it is near enough."""
-    if saddle.prior.overlap_index is None or saddle.theta == 0:
+    if saddle.prior.overlap_index is None:
         return saddle
     if saddle.dispersion < SMALL_OVERLAP and saddle.means.carried[ERROR].max() < GIVEN_UP:
         return saddle
