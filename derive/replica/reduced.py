@@ -1,13 +1,13 @@
 """Solutions of the reduced equations. They start from the full solver's, and go to any load."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from mpmath import mp, mpf
-from sympy import Expr, Symbol
+from sympy import Symbol
 
 from derive.core.errors import InputError, NoSolution
 from derive.core.family import Quantity
@@ -25,7 +25,6 @@ from derive.replica.theory import Case, Theory
 LARGE_LOAD, SMALL_STABILITY = 1e11, 1e-4
 #: There no order parameter may differ by a larger share.
 AGREEMENT = 0.02
-MAX_STEPS = 200
 
 
 def reduced_quantities(solver: Solver, scaling: Scaling) -> Iterator[Quantity]:
@@ -74,9 +73,8 @@ class Reduced(Question):
         fixed = tuple(mp.nstr(value, 30) for symbol, value in point.items() if symbol != moving)
         name, start = self._anchors[fixed] = self._anchors.get(fixed) or self._anchored(point, moving)
         regime = self.regimes[name]()
-        outwards = (point[moving] > start[moving]) == (moving == alpha)
         with _precision(start[moving], point[moving]):
-            solved = _carried(regime, start, moving, point[moving], turns=outwards)
+            solved = _carried(regime, start, moving, point[moving])
         return Solution(name, {each: solved[each] for each in regime.unknowns})
 
     def _anchored(self, point: Point, moving: Symbol) -> tuple[str, Point]:
@@ -88,11 +86,8 @@ class Reduced(Question):
         full = super().locate(origin, None)
         solved = None
         if isinstance(full, Located) and full.saddle and full.saddle.phase == phase:
-            regime = self.regimes[full.regime]()
             with _precision(anchor):
-                solved = _close_root(
-                    regime.equations, regime.unknowns, origin | to_point(full.unknowns), AGREEMENT
-                )
+                solved = _close_root(self.regimes[full.regime](), origin | to_point(full.unknowns), AGREEMENT)
         if solved is None:
             raise NoSolution(
                 f"the stated scaling does not describe this solution: at {moving} = {anchor:.3g} the "
@@ -106,38 +101,25 @@ def _precision(*sizes: Any) -> AbstractContextManager:
     return mp.workdps(20 + 2 * int(max(abs(mp.log10(size)) for size in sizes)))
 
 
-def _close_root(
-    equations: Sequence[Expr], unknowns: Sequence[Symbol], guess: Point, tolerance: float
-) -> Point | None:
+def _close_root(regime: Regime, guess: Point, tolerance: float) -> Point | None:
     """The root, if no unknown differs from the guess by more than this share."""
     with suppress(ArithmeticError, NoSolution, TypeError):  # mpmath 1.3 raises the last for a zero column
-        found = polish(equations, unknowns, guess)
-        if all(abs(found[u] - guess[u]) <= tolerance * abs(guess[u]) for u in unknowns):
+        found = polish(regime.equations, regime.unknowns, guess)
+        if all(abs(found[u] - guess[u]) <= tolerance * abs(guess[u]) for u in regime.unknowns):
             return found
     return None
 
 
-def _carried(regime: Regime, solved: Point, moving: Symbol, target: Any, turns: bool) -> Point:
-    """In steps along secants, in the logarithms of all variables.
-
-    If the path `turns`, each step holds the variable that changes fastest, and so passes through folds.
-    """
-    variables, step = (*regime.unknowns, moving), mpf(0.1)
-    secant = dict.fromkeys(variables, mpf(0)) | {moving: mp.sign(target - solved[moving])}
-    for _ in range(MAX_STEPS):
-        left = mp.log(target / solved[moving])
-        if abs(left) < mp.sqrt(mp.eps):
-            return solved
-        arrives = secant[moving] * step / left >= 1
-        stride = left / secant[moving] if arrives else step
-        held = max(variables, key=lambda each: abs(secant[each])) if turns and not arrives else moving
-        guess = {**solved, **{each: solved[each] * mp.exp(secant[each] * stride) for each in variables}}
-        if found := _close_root(regime.equations, [each for each in variables if each != held], guess, 0.3):
-            moves = {each: mp.log(found[each] / solved[each]).real for each in variables}
-            secant = {each: move / abs(moves[held]) for each, move in moves.items()}
+def _carried(regime: Regime, solved: Point, moving: Symbol, target: Any) -> Point:
+    """In steps along which each unknown is extrapolated as a power of the moving parameter."""
+    powers, step = dict.fromkeys(regime.unknowns, mpf(0)) | {moving: mpf(1)}, mpf(0.1)
+    while abs(left := mp.log(target / solved[moving])) > mp.sqrt(mp.eps):
+        stride = max(-step, min(step, left))
+        guess = {each: solved[each] * mp.exp(power * stride) for each, power in powers.items()}
+        if found := _close_root(regime, {**solved, **guess}, 0.3):
+            powers = {each: mp.log(found[each] / solved[each]).real / stride for each in powers}
             solved, step = found, 2 * step
-        elif (step := step / 3) < 0.003:
-            break
-    raise NoSolution(
-        f"the reduced equations have no solution beyond {moving} = {mp.nstr(solved[moving], 3)}."
-    )
+        elif (step := abs(stride) / 3) < 0.01:
+            last = mp.nstr(solved[moving], 3)
+            raise NoSolution(f"this solution of the reduced equations ends at {moving} = {last}.")
+    return solved

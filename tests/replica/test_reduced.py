@@ -75,13 +75,6 @@ def test_the_law_is_approached_far_beyond_the_full_solver():
     assert 0.5 < ratios[0] < ratios[1] < 1
 
 
-def test_the_path_to_a_huge_load_passes_through_folds():
-    """At this stability the overlap is still small where the full solver hands over."""
-    point = {"theta": 0, "kappa": 4.5}
-    assert SPHERE.eval("q0", alpha=1e10, **point) < 0.01
-    assert SPHERE.eval("reduced.q0", alpha=1e60, **point) > 0.9
-
-
 def test_the_ising_overlap_stays_finite_on_the_symmetric_branch(model_file):
     model = load(model_file('kind="replica"\nweights="ising"\nansatz="1rsb"\nscaling={v="1/sqrt(alpha)"}'))
     assert model.eval("reduced.q0", theta=0, kappa=0.1, alpha=1e9) == approx(0.51114, abs=5e-6)

@@ -141,13 +141,13 @@ def test_each_of_few_patterns_halves_the_weights():
 def test_a_low_temperature_approaches_zero_with_a_logarithmic_entropy(model):
     point = {"alpha": 3, "kappa": 0.2, "theta": 0}
     warm, cool, cold = (
-        model.eval("entropy", "error_rate", temperature=each, **point) for each in (16e-4, 4e-4, 1e-4)
+        model.eval("entropy", "error_rate", temperature=each, **point) for each in (16e-6, 4e-6, 1e-6)
     )
     assert (4 * cold["error_rate"] - cool["error_rate"]) / 3 == approx(
         model.eval("error_rate", **point), rel=1e-4
     )
     rough, fine = ((a["entropy"] - b["entropy"]) / log(4) for a, b in ((warm, cool), (cool, cold)))
-    assert 2 * fine - rough == approx(model.eval("entropy_slope", **point), rel=5e-3)  # corrections go as √T
+    assert 2 * fine - rough == approx(model.eval("entropy_slope", **point), rel=5e-4)  # corrections go as √T
 
 
 def test_discrete_weights_are_frozen_below_the_temperature_one_over_v():

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 from pytest import approx
 from scipy.optimize import root
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 from derive import load
 
 COST = 'kind = "replica"\ncost = "step(kappa - margin)/2 + relu(kappa - margin)^2"\n'
 ALPHA, KAPPA, M_O, M_I, BETA = 3, 0.4, 0.3, 0.2, 4
 POINT = {"alpha": ALPHA, "kappa": KAPPA, "m_o": M_O, "m_i": M_I, "temperature": 1 / BETA}
-FIELDS, CHANCES = np.polynomial.hermite_e.hermegauss(150)
-CHANCES = CHANCES / CHANCES.sum()
+FIELDS = np.linspace(-7, 7, 351)
+CHANCES = softmax(-(FIELDS**2) / 2)
 NODES, WEIGHTS = np.polynomial.legendre.leggauss(300)
 #: A rule on each side of the step.
 MARGINS, SIZES = KAPPA + 7 * np.concatenate([NODES - 1, NODES + 1]), 7 * np.tile(WEIGHTS, 2)
@@ -52,5 +52,5 @@ def test_own_cost_and_weights_agree_with_a_direct_extremum(model_file, weights, 
         return [free_energy(*(at + step)) - free_energy(*(at - step)) for step in 1e-5 * np.eye(len(at))]
 
     direct = root(gradient, 1.02 * solved, options={"eps": 1e-9}).x
-    assert solved == approx(direct, rel=1e-4)
-    assert model.eval("free_energy", **POINT) == approx(free_energy(*direct), rel=1e-6)
+    assert solved == approx(direct, rel=1e-6)
+    assert model.eval("free_energy", **POINT) == approx(free_energy(*direct), rel=1e-9)

@@ -151,10 +151,10 @@ def test_two_steps_reduce_to_one_when_two_levels_merge(replica):
 
 def test_broken_ising_term_freezes_as_its_inner_conjugate_grows():
     """(3.33b) becomes the prior's part of (3.36a)."""
-    m, q0, y, outer, inner = 0.3, 0.5, 1.2, *sympy.symbols("outer inner")
+    m, q0, y, outer, inner = 0.7, 0.5, 1.2, *sympy.symbols("outer inner")
     term = listed_term(load("ising-1rsb").family.model, Phase(breaks=1), [outer, inner])
     value = evaluator(term, target="math")(
-        {outer: y / m, inner: 25.0} | dict(zip(sympy.symbols("m q0 q1"), (m, q0, 1), strict=True))
+        {outer: y / m, inner: 10.0} | dict(zip(sympy.symbols("m q0 q1"), (m, q0, 1), strict=True))
     )[0]
     site = quad(lambda t: norm.pdf(t) * np.log(2 * np.cosh(y * t)), -10, 10)[0]
     assert m * value == approx((1 - q0) * y**2 / 2 - site, rel=1e-8)
