@@ -121,5 +121,5 @@ def require_passed(rows: Sequence["CheckRow"], name: str, path: Path) -> None:
         if not row.passed:
             raise DeriveError(
                 f"{name}: {row.subject} differs from {row.against} by {row.error:.1e}, "
-                f"more than {row.tolerance:.0e}. {path} was not written."
+                f"more than {row.tolerance:.0e}. {path} was not written; --no-check writes it anyway."
             )

@@ -3,23 +3,64 @@
 This is the second level of check. It uses none of the Gaussian identities and none of the kernels.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from inspect import signature
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 from sympy import Expr, Symbol
 
+from codegen.check import CheckRow
 from codegen.function import compile_function
 from derive.gaussian.kinks import edges
+from derive.online.kernels import needs_quadrature
 from derive.online.rule import Rule
+from derive.online.states import random_state
 from derive.online.symbols import K, output, target, x
 
-REACH = 8.5
+#: Points on each side of each kink, and the deviations that they cover. The coarse rule judges the fine one.
+FINE, COARSE = (28, 8.5), (24, 8.0)
+#: Squared lengths of the weights. Steep or fast-growing activations can be integrated only at the later ones.
+LENGTHS = (0.5, 0.05, 0.005, 0.0005)
 
 
-def by_quadrature(rule: Rule, keywords: Mapping[str, Any], nodes: int) -> dict[str, Any]:
-    """Every output of the module at a state of full rank, with `nodes` points on each side of each kink."""
-    state = _State(rule, keywords)
+def check_definitions(rule: Rule, module: ModuleType, seed: int) -> list[CheckRow]:
+    tolerance = 1e-8 if needs_quadrature(rule) else 1e-9
+    errors = [_errors(rule, module, seed, sizes, tolerance) for sizes in ((2, 2), (3, 1))]
+    against = "quadrature of the update rule"
+    return [
+        CheckRow(name, against, float(np.max([each[name] for each in errors])), tolerance, len(errors))
+        for name in errors[0]
+    ]
+
+
+def _errors(
+    rule: Rule, module: ModuleType, seed: int, sizes: tuple[int, int], tolerance: float
+) -> dict[str, float]:
+    """The weights shrink only while the quadrature's own error can explain every difference."""
+    for length in LENGTHS:
+        state = random_state(rule, seed, *sizes, length)
+        state |= {name: state[name] * np.sqrt(length / LENGTHS[0]) for name in ("theta", "rho") * rule.biases}
+        wanted = {name: state[name] for name in signature(module.generalization_error).parameters}
+        expected = by_quadrature(rule, state, *FINE)
+        errors = _gaps([*module.rhs(**state), module.generalization_error(**wanted)], expected)
+        if all(error <= tolerance for error in errors.values()):
+            break
+        doubts = _gaps(by_quadrature(rule, state, *COARSE).values(), expected)
+        if any(errors[name] > tolerance + 30 * max(doubts.values()) for name in errors):
+            break
+    return errors
+
+
+def _gaps(values: Iterable[Any], expected: Mapping[str, Any]) -> dict[str, float]:
+    pairs = zip(values, expected.items(), strict=True)
+    return {name: np.abs(a - b).max() / np.abs(b).max() for a, (name, b) in pairs}
+
+
+def by_quadrature(rule: Rule, keywords: Mapping[str, Any], nodes: int, reach: float) -> dict[str, Any]:
+    """Every output of the module at a state of full rank."""
+    state = _State(rule, keywords, reach)
     units, students = len(state.root), len(keywords["Q"])
     first, weights = state.rule_for(0, [], nodes)
     parts = [weight * state.means([np.array(z)], nodes) for z, weight in zip(first, weights, strict=True)]
@@ -43,8 +84,8 @@ def by_quadrature(rule: Rule, keywords: Mapping[str, Any], nodes: int) -> dict[s
 class _State:
     """Fields as a triangular mix of independent normals, so that each kink is a break in one of them."""
 
-    def __init__(self, rule: Rule, keywords: Mapping[str, Any]) -> None:
-        self.rule, self.keywords = rule, keywords
+    def __init__(self, rule: Rule, keywords: Mapping[str, Any], reach: float) -> None:
+        self.rule, self.keywords, self.reach = rule, keywords, reach
         Q, R, T = keywords["Q"], keywords["R"], keywords["T"]
         self.students, self.teachers = len(Q), len(T)
         self.root = np.linalg.cholesky(self.number(rule.input_variance) * np.block([[Q, R], [R.T, T]]))
@@ -73,7 +114,7 @@ class _State:
             (kink + self.biases[unit] - centre) / self.root[unit, unit]
             for kink in self.kinks[unit >= self.students]
         ]
-        breaks = np.clip([centre * 0 - REACH, *kinks, centre * 0 + REACH], -REACH, REACH)
+        breaks = np.clip([centre * 0 - self.reach, *kinks, centre * 0 + self.reach], -self.reach, self.reach)
         points, weights = (
             part.reshape(1, -1, *[1] * centre.ndim) for part in np.polynomial.legendre.leggauss(nodes)
         )

@@ -1,7 +1,6 @@
 """The `online` family."""
 
 from collections.abc import Mapping, Sequence
-from inspect import signature
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -16,9 +15,6 @@ from derive.online.rule import read_rule
 if TYPE_CHECKING:
     from codegen.check import CheckRow
     from codegen.program import Program
-
-#: Gauss–Legendre nodes per panel of the brute-force rule. A sharp activation needs the later ones.
-_NODES = (28, 40, 56)
 
 
 class OnlineFamily(Family):
@@ -47,30 +43,6 @@ class OnlineFamily(Family):
         return check_states(self.rule, seed, self.rule.kinked or needs_quadrature(self.rule))
 
     def check_definitions(self, module: ModuleType, seed: int) -> Sequence["CheckRow"]:
-        import numpy as np
+        from derive.online.definitions import check_definitions
 
-        from codegen.check import CheckRow
-        from derive.online.definitions import by_quadrature
-        from derive.online.states import random_state
-
-        tolerance = 1e-8 if needs_quadrature(self.rule) else 1e-9
-        states = [random_state(self.rule, seed, *sizes, length=0.5) for sizes in ((2, 2), (3, 1))]
-        errors: dict[str, list[float]] = {}
-        for state in states:
-            wanted = {name: state[name] for name in signature(module.generalization_error).parameters}
-            computed = (*module.rhs(**state), module.generalization_error(**wanted))
-            for nodes in _NODES:
-                expected = by_quadrature(self.rule, state, nodes)
-                gaps = [
-                    np.abs(a - b).max() / np.abs(b).max()
-                    for a, b in zip(computed, expected.values(), strict=True)
-                ]
-                if not tolerance < np.max(gaps) < 1e-2:
-                    break
-            for name, gap in zip(expected, gaps, strict=True):
-                errors.setdefault(name, []).append(gap)
-        against = "quadrature of the update rule"
-        return [
-            CheckRow(name, against, float(np.max(gaps)), tolerance, len(states))
-            for name, gaps in errors.items()
-        ]
+        return check_definitions(self.rule, module, seed)

@@ -2,6 +2,7 @@ import ast
 import json
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -34,6 +35,16 @@ def test_a_flipped_sign_fails_both_levels_of_check(name, before, after):
     first = compare(modules.program_of(model.family), wrong, model.family.check_points(0))
     assert not all(row.passed for row in first)
     assert not all(row.passed for row in model.family.check_definitions(wrong, 0))
+
+
+def test_a_steep_activation_is_checked_where_the_quadrature_converges(model_file):
+    model = derive.load(model_file('kind = "online"\nactivation = "erf(6*x)"'))
+    right = model.module()
+    wrong = SimpleNamespace(
+        rhs=lambda **state: [each * (1 + 1e-6) for each in right.rhs(**state)],
+        generalization_error=right.generalization_error,
+    )
+    assert [row.passed for row in model.family.check_definitions(wrong, 0)] == [False, False, True]
 
 
 def test_a_fault_of_derivation_passes_mpmath_but_is_never_written(cli, model_file, tmp_path, monkeypatch):
