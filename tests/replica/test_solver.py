@@ -181,6 +181,14 @@ def test_the_symmetric_branch_is_given_on_request_and_is_worse():
     assert RSB.eval("error_rate", theta=0, **point) > RSB.eval("error_rate", **point)
 
 
+def test_the_threshold_is_at_the_lowest_minimum(model_file):
+    """The path from capacity ends on the maximum near theta = 1.7."""
+    cost = "step(-margin) + step(kappa + 2 - margin) + relu(-3 - margin)"
+    model, point = load(model_file(f'kind = "replica"\ncost = "{cost}"')), {"alpha": 27.8, "kappa": 1.21}
+    held = model.sweep("free_energy", theta="0:3:16", **point)["free_energy"]
+    assert model.eval("free_energy", **point) == approx(held.min())
+
+
 def test_a_stable_convex_cost_keeps_its_symmetry(model_file):
     text = 'kind = "replica"\ncost = "relu(kappa - margin)"\nansatz = "1rsb"'
     model = load(model_file(text))

@@ -67,8 +67,7 @@ def climb(saddle: Saddle, loads: Loads, setting: Setting) -> Saddle:
     while abs(saddle.theta) < CLEAR_OF_ZERO:
         at, stop = loads.position(saddle.setting.alpha), loads.position(setting.alpha)
         alpha = setting.alpha if stop < at + STAGE else loads.alpha(at + STAGE)
-        held = Problem(saddle.prior, replace(saddle.setting, theta=saddle.theta)).solve(saddle, ROUGH)
-        saddle = _descend(_carried(held, loads, alpha), replace(setting, alpha=alpha))
+        saddle = _descend(_carried(_held(saddle), loads, alpha), replace(setting, alpha=alpha))
         if alpha == setting.alpha:
             return best_sheet(saddle)
     if saddle.setting.theta is not None:
@@ -85,14 +84,48 @@ def _onwards(saddle: Saddle, loads: Loads, setting: Setting) -> Saddle:
         return surveyed(with_overlap_held(saddle, setting), [])
 
 
+def lowest_minimum(found: Saddle, setting: Setting) -> Saddle:
+    """The lowest minimum in the threshold, given any solution."""
+    if setting.theta is not None or not _may_have_rivals(found):
+        return found
+    minima, (deviation, farthest) = [found], _reach(found)
+    nearest = 0.0 if setting.minority == 1 else -farthest
+    for direction, end in ((1, farthest), (-1, nearest)):
+        with suppress(Lost, NoSolution):  # the row ends where the phase does, or runs away
+            here = _held(found)
+            while direction * (end - here.theta) > 0:
+                here = _moved(here, max(here.theta + direction * 0.4 * deviation, nearest))
+                if direction * here.restoring < 0:
+                    minima.append(best_sheet(_descend(here, setting)))
+                    here = _held(minima[-1])
+    return min(minima, key=lambda each: each.free_energy)
+
+
+def _may_have_rivals(saddle: Saddle) -> bool:
+    """A cost with several knots can have several minima, and a path can cross over to a maximum."""
+    phase, root = saddle.phase, saddle.root
+    # The dearest phases start at the threshold of that with a step less, which has been surveyed.
+    if phase.hard or phase.breaks + phase.thermal > 1:
+        return False
+    return len(saddle.setting.pieces) > 2 or bool(saddle.theta and root and root.inverse[-1, -1] < 0)
+
+
+def _reach(saddle: Saddle) -> tuple[float, float]:
+    """The deviation of the fields, and the threshold beyond which no pattern is within reach of a knot."""
+    setting, deviation = saddle.setting, sqrt(sum(level.variance for level in saddle.state.levels))
+    knots = max(abs(setting.kappa + piece.upper.at) for piece in setting.pieces[:-1])
+    return deviation, knots + deviation * (3 + sqrt(2 * log((1 + setting.alpha) / setting.minority)))
+
+
+def _held(saddle: Saddle) -> Saddle:
+    return Problem(saddle.prior, replace(saddle.setting, theta=saddle.theta)).solve(saddle, ROUGH)
+
+
 def _descend(held: Saddle, setting: Setting) -> Saddle:
     """From a solution with the threshold held, downhill to the nearest minimum in the threshold."""
     unbiased = setting.minority == 1
     direction, step = -copysign(1, held.restoring), 0.5
-    deviation = sqrt(sum(level.variance for level in held.state.levels))
-    knots = max(abs(setting.kappa + piece.upper.at) for piece in setting.pieces[:-1])
-    # Beyond this, no pattern is left within reach of any knot.
-    farthest = knots + deviation * (3 + sqrt(2 * log((1 + setting.alpha) / setting.minority)))
+    deviation, farthest = _reach(held)
     while abs(held.theta) < farthest:
         if unbiased and held.theta == 0 and held.restoring >= 0:
             return Problem(held.prior, held.setting).solve(held)

@@ -11,7 +11,7 @@ from derive.core.errors import NoSolution
 from derive.replica.envelope import ground
 from derive.replica.model import BELOW_CAPACITY, FROZEN, VANISHING_VOLUME, Perceptron, Phase
 from derive.replica.solver.newton import Lost, newton
-from derive.replica.solver.paths import RUNAWAY, Loads, climb, from_neighbour
+from derive.replica.solver.paths import RUNAWAY, Loads, climb, from_neighbour, lowest_minimum
 from derive.replica.solver.priors import prior_of
 from derive.replica.solver.saddle import ROUGH, Problem, Saddle, Setting, followed
 from derive.replica.symbols import Q
@@ -37,7 +37,15 @@ class Solver:
     def saddle(self, setting: Setting, near: Saddle | None = None) -> Saddle:
         """The physical saddle point. Below a capacity it is the one at that capacity: see `below`."""
         with _failing("the saddle-point equations did not converge at these parameters."):
-            return self._thermal(setting, near) if setting.temperature else self._ground(setting, near)
+            found = self._thermal(setting, near) if setting.temperature else self._ground(setting, near)
+        first, last = setting.pieces[0], setting.pieces[-1]
+        if setting.theta is None and first.degree == last.degree == 0 and not found.phase.hard:
+            # At an infinite threshold the weights are free, and keep all their entropy.
+            costs = min(found.shares @ ends for ends in ([first(0), last(0)], [last(0), first(0)]))
+            free = setting.alpha * costs - setting.temperature * log(len(self.model.weights) or 1)
+            if free < found.free_energy - 1e-12 * abs(free):
+                raise NoSolution(RUNAWAY)
+        return found
 
     def capacity(self, setting: Setting, near: Saddle | None = None) -> Saddle:
         """The capacity in the model's own ansatz."""
@@ -89,7 +97,7 @@ class Solver:
     def _ground(self, setting: Setting, near: Saddle | None) -> Saddle:
         top = self.model.cold_phases[0]
         if near and near.phase == top and (found := from_neighbour(near, setting)):
-            return found
+            return lowest_minimum(found, setting)
         edges = dict.fromkeys([self.model.capacity_phase, *[VANISHING_VOLUME] * top.contracted])
         for phase in edges if ground(setting.pieces) else ():
             edge = self.edge(phase, setting)
@@ -118,13 +126,6 @@ class Solver:
             found = self._broken(found, setting, near)
         elif self.model.breaks and found.entropy < 0:
             found = self._settle(FROZEN, replace(setting, temperature=0.0), near)
-        first, last = setting.pieces[0], setting.pieces[-1]
-        if setting.theta is None and first.degree == last.degree == 0:
-            # At an infinite threshold the weights are free, and keep all their entropy.
-            costs = min(found.shares @ ends for ends in ([first(0), last(0)], [last(0), first(0)]))
-            entropy = log(len(self.model.weights) or 1)
-            if setting.alpha * costs - setting.temperature * entropy < found.free_energy:
-                raise NoSolution(RUNAWAY)
         return found
 
     def _broken(self, symmetric: Saddle, setting: Setting, near: Saddle | None) -> Saddle:
@@ -150,6 +151,10 @@ class Solver:
     def _settle(
         self, phase: Phase, setting: Setting, near: Saddle | None = None, hint: float = 0.0
     ) -> Saddle:
+        """The physical solution within one phase."""
+        return lowest_minimum(self._reached(phase, setting, near, hint), setting)
+
+    def _reached(self, phase: Phase, setting: Setting, near: Saddle | None, hint: float) -> Saddle:
         """A phase is first solved where that is easy: a little above capacity, or else at or above α."""
         if near and near.phase == phase and (found := from_neighbour(near, setting)):
             return found
