@@ -1,8 +1,8 @@
 """Explicit series of η_max with symbolic K and β, beside Giac and PARI/GP.
 
 All three get the same formula, already written in a variable t in which the series is a Taylor or Laurent
-series, and with π = 1, which PARI/GP would turn into a float. A time is the processor time of the series alone, without start-up, and the best of several runs.
-The answers are compared at one point.
+series, and with π = 1, which PARI/GP would turn into a float. A time is the processor time of the series
+alone, without start-up. The answers are compared at one point.
 """
 
 import re
@@ -18,12 +18,15 @@ from sympy import Expr, Rational, Symbol, pi, symbols
 from sympy.core.cache import clear_cache
 
 import derive
+from benchmarks._timing import duration, print_table
 from derive.core.calculus import substitute
+from derive.series.engine import expand_form
+from derive.series.limits import Setting, read_limits
 
 K, T, beta, t, T0 = symbols("K T beta t T0")
 POINT = {K: 7, T: Rational(5, 3), beta: Rational(3, 7), T0: Rational(4, 5), t: Rational(1, 10)}
 #: Seconds after which a peer is stopped.
-PATIENCE = 60
+PATIENCE = 15
 REPEATS = 5
 MAX_SPARE_TERMS = 8
 NUMBER = r"-?[\d.]+(?:e-?\d+)?"
@@ -49,6 +52,7 @@ CASES = [
     ]
     for model, terms in zip(("scm", "abp"), counts, strict=True)
 ]
+CONFIRMED = [("eta_max", "T=0", 12), ("eta_max", "T=oo", 6), ("eta_max", "K=oo", 4), ("lambda_opt", "T=0", 6)]
 
 
 def ours(formula: Expr, terms: int) -> tuple[float, int, float]:
@@ -90,7 +94,7 @@ def spelt(expression: object) -> str:
 
 
 def peer(script: Script, formula: Expr, last: int, value: float) -> float | str:
-    """The peer's time, or why there is none. Both lose the terms that cancel, so they get the precision they need."""
+    """The peer's time, or why there is none. It loses the terms that cancel, so it gets more as needed."""
     outcome = "differs"
     for precision in range(last, last + MAX_SPARE_TERMS):
         command, text = script(spelt(formula), last, precision)
@@ -117,16 +121,31 @@ def measure() -> Iterator[tuple[Case, float, float | str, float | str]]:
         yield case, seconds, *(peer(script, formula, last, value) for script in (giac, pari))
 
 
+def confirmed_times() -> Iterator[dict[str, object]]:
+    """From the derived quantity to a confirmed series, with a symbolic K."""
+    model = derive.load("scm")
+    for quantity, limit, terms in CONFIRMED:
+        form = model.form(f"convergence.{quantity}", model.read_assignments({}))
+        start = process_time()
+        expand_form(form, read_limits(limit), terms, Setting(model.domains()))
+        yield {
+            "scm": quantity,
+            "Limit": limit,
+            "Terms": terms,
+            "Confirmed in": duration(process_time() - start),
+        }
+
+
 def main() -> None:
-    print("| η_max of | Terms | derive | Giac | PARI/GP |\n|---|---|---|---|---|")
-    ratios = []
+    print_table(confirmed_times())
+    rows, ratios = [], []
     for case, seconds, *peers in measure():
-        cells = [each if isinstance(each, str) else f"{each:.3f} s ({each / seconds:.1f}×)" for each in peers]
-        print(f"| {case.name} | {case.terms} | {seconds:.3f} s | {' | '.join(cells)} |", flush=True)
+        cells = [
+            each if isinstance(each, str) else f"{duration(each)} ({each / seconds:.2f}×)" for each in peers
+        ]
+        row = {"η_max of": case.name, "Terms": case.terms, "derive": duration(seconds)}
+        rows.append(row | dict(zip(("Giac", "PARI/GP"), cells, strict=True)))
         ratios += [each / seconds for each in peers[:1] if not isinstance(each, str)]
+    print_table(rows)
     if ratios:
-        print(f"\nGiac over derive, where Giac answers: {geometric_mean(ratios):.1f}× in geometric mean.")
-
-
-if __name__ == "__main__":
-    main()
+        print(f"Giac over derive, where Giac answers: {geometric_mean(ratios):.1f}× in geometric mean.")

@@ -133,7 +133,13 @@ class Expanding(LoadedModel):
         )
 
     def power_law(
-        self, quantity: str, /, limit: Limits, decades: int = 8, **assignments: object
+        self,
+        quantity: str,
+        /,
+        limit: Limits,
+        decades: int = 8,
+        timeout: float = DEFAULT_TIMEOUT,
+        **assignments: object,
     ) -> "list[LocalExponent]":
         """The quantity and its local exponent at each decade towards the limit: measured, not derived."""
         from derive.series.measuring import local_exponents
@@ -145,7 +151,8 @@ class Expanding(LoadedModel):
             raise InputError("--measure takes one limit.")
         with about(quantity):
             values = self.numbers_for(form, {**given, last.symbol: S.One})
-            return local_exponents(form, last.sides(self.domains())[0], values, decades)
+            side, setting = last.sides(self.domains())[0], _setting(self.domains(), (), timeout)
+            return local_exponents(form, side, values, decades, setting.deadline)
 
     def _formula(self, text: str, given: Assignments) -> Form:
         """One quantity, or one system of all those that an expression names."""

@@ -2,17 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from time import process_time
 from typing import Any
 
 from mpmath import mpf
 from sympy import Expr, Rational, Symbol
 
 from derive.core.calculus import substitute
-from derive.core.errors import NoSolution
+from derive.core.errors import InputError, NoSolution
 from derive.core.forms import Form
 from derive.numeric.values import value_at
 from derive.series.branch import slope
 from derive.series.limits import Limit
+
+MAX_DECADES = 100
 
 
 @dataclass(frozen=True)
@@ -25,12 +28,16 @@ class LocalExponent:
 
 
 def local_exponents(
-    form: Form, limit: Limit, values: Mapping[Symbol, Expr], decades: int
+    form: Form, limit: Limit, values: Mapping[Symbol, Expr], decades: int, deadline: float
 ) -> list[LocalExponent]:
-    """One for each decade towards the limit, for as long as the solver finds the quantity."""
+    """One for each decade towards the limit, for as long as the solver finds it and time is left."""
+    if not 2 <= decades <= MAX_DECADES:
+        raise InputError(f"decades must be between 2 and {MAX_DECADES}.")
     rows: list[LocalExponent] = []
     failure = None
     for decade in range(1, decades + 1):
+        if len(rows) > 1 and process_time() > deadline:
+            break
         at = substitute(limit.at(Rational(1, 10**decade)), values)
         try:
             value = value_at(form, {**values, limit.symbol: at}).number

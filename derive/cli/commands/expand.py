@@ -19,6 +19,7 @@ from derive.core.errors import InputError
 @click.option("--plot", type=Path, metavar="FILE", help="Draw the exact curve against the truncations.")
 @click.option("--generate", type=Path, metavar="FILE", help="Write the series as a checked NumPy module.")
 @click.option("--measure", is_flag=True, help="Derive nothing: print the local exponent at each decade.")
+@click.option("--decades", default=8, show_default=True, help="How far --measure goes.")
 @click.option("--timeout", default=60.0, show_default=True, help="Seconds after which to give up.")
 @format_option("text", "latex", "json")
 def command(
@@ -32,6 +33,7 @@ def command(
     plot: Path | None,
     generate: Path | None,
     measure: bool,
+    decades: int,
     timeout: float,
     style: str,
 ) -> None:
@@ -55,7 +57,8 @@ def command(
             "name a model and one quantity, or give --expr alone. `derive expand --help` has an example."
         )
     if measure:
-        _print_exponents(derive.load(names[0]).power_law(names[1], limits, **assignments), style)
+        rows = derive.load(names[0]).power_law(names[1], limits, decades, timeout, **assignments)
+        _print_exponents(rows, style)
         return
     if expr is None:
         series = derive.load(names[0]).expansion(
