@@ -6,11 +6,13 @@ from time import process_time
 import derive
 from benchmarks._timing import duration, print_table, require
 
-SIZES = {"spherical-rs": (400, 4000, 100_000), "spherical-1rsb": (300, 3000)}
+SIZES = {"spherical-rs": (400, 4000, 100_000), "spherical-1rsb": (300,)}
+#: This takes over a minute, so only `python -m benchmarks.capacity` runs it.
+LARGE = {"spherical-1rsb": (300, 3000)}
 
 
-def rows() -> Iterator[dict[str, object]]:
-    for name, sizes in SIZES.items():
+def rows(models: dict[str, tuple[int, ...]]) -> Iterator[dict[str, object]]:
+    for name, sizes in models.items():
         derive.load(name).eval("capacity.tiling", K=2)  # the derivation is not timed
         for K in sizes:
             model, start = derive.load(name), process_time()
@@ -22,4 +24,8 @@ def rows() -> Iterator[dict[str, object]]:
 
 
 def main() -> None:
-    print_table(rows())
+    print_table(rows(SIZES))
+
+
+if __name__ == "__main__":
+    print_table(rows(SIZES | LARGE))

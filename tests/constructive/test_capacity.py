@@ -34,8 +34,11 @@ def test_known_capacities(algorithm, K, kappa, known):
 
 
 def test_the_local_exponent_is_that_of_the_thesis():
-    found = load("spherical-rs").eval("exponent.tiling", "bias_exponent.tiling", K=1000)
-    assert list(found.values()) == approx([1.174, 1.079], abs=0.003)
+    names = [
+        f"{kind}.tiling{suffix}" for kind in ("exponent", "bias_exponent") for suffix in ("", ".extrapolated")
+    ]
+    found = load("spherical-rs").eval(*names, K=1000)
+    assert list(found.values()) == approx([1.174, 1.167, 1.079, 1.070], abs=0.001)
 
 
 def test_interpolation_changes_nothing_that_matters(monkeypatch):
@@ -79,6 +82,15 @@ def test_a_little_more_than_the_capacity_needs_more_units(algorithm):
     below, above = (model.construct(algorithm, alpha=alpha * f, **at) for f in (0.9999, 1.0001))
     assert len(below["unit"]) == 6 < len(above["unit"])
     assert (np.diff(above["error"]) < 0).all()
+
+
+@pytest.mark.parametrize(("algorithm", "slack"), [("upstart2a", 0), ("upstart3a", 1)])
+def test_upstart_meets_the_bounds_of_appendix_4c(algorithm, slack):
+    """(4.C.1) is exact for upstart II, and is the lower bound in (4.C.3) for upstart III."""
+    model, K = load("spherical-rs"), 15
+    capacity, bias = model.eval(f"capacity.{algorithm}", f"last_bias.{algorithm}", K=K).values()
+    last = model.eval("alpha_c", m_o=1 - bias) / K
+    assert last * (2 - bias) - 1e-8 < capacity < last * (2 - bias + slack * bias) + 1e-8
 
 
 def test_the_saturating_bias_inverts_the_capacity():
