@@ -52,6 +52,10 @@ class Trial:
         return counterexample(self.values, self.left, self.right)
 
 
+def has_kinks(*sides: Expr) -> bool:
+    return any(isinstance(node, _KINKS) for node in nodes(*sides))
+
+
 def judge_exact(claim: Claim) -> Finding:
     finding, trials = Comparison(claim).judge()
     if finding.verdict != "refuted":
@@ -108,8 +112,8 @@ class Comparison:
     def trials(self) -> list[Trial]:
         """One at each size of point."""
         parameters = self.claim.parameters
-        has_kinks = self.digits == DIGITS and any(isinstance(node, _KINKS) for node in nodes(*self.sides))
-        scales = enumerate(SCALES + FAR_SCALES * has_kinks if parameters else SCALES[:1])
+        further = (FAR_SCALES if self.digits == DIGITS else 2 * SCALES) if has_kinks(*self.sides) else ()
+        scales = enumerate(SCALES + further if parameters else SCALES[:1])
         found = (
             self._first(candidates(parameters, self.claim.setting, scale, seed)) for seed, scale in scales
         )

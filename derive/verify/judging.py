@@ -7,7 +7,7 @@ from derive.core.errors import DeriveError, InputError
 from derive.core.forms import ClosedForm, IndexedArray
 from derive.verify.asymptotic import is_expansion, judge_expansion
 from derive.verify.claims import Claim, read_claim
-from derive.verify.exact import judge_exact
+from derive.verify.exact import has_kinks, judge_exact
 from derive.verify.latex.syntax import Sum
 from derive.verify.latex.tokens import Unreadable
 from derive.verify.names import head_name
@@ -33,9 +33,8 @@ def judge(left: Sum, right: Sum, table: Table, branch: int, approximate: bool) -
         if not other.failed:
             return other.noting(f"it does not hold for {finding.quantities[0]}, which is written alike")
         readings += [other] * (other.verdict == "refuted")
-    return min(readings, key=_implausibility).noting(
-        "other quantities are written alike, and a comment can name one" * bool(rivals)
-    )
+    best = min(readings, key=_implausibility)
+    return best.noting("a comment can name another quantity of this symbol" * bool(rivals and not best.slips))
 
 
 def _implausibility(refutation: Finding) -> tuple[bool, int]:
@@ -76,20 +75,25 @@ def _read(left: Sum, right: Sum, table: Table, branch: int, approximate: bool) -
         return read_claim(left, right, replace(table, bound=bound), branch, approximate)
 
 
+def _compare(claim: Claim) -> Finding:
+    return judge_expansion(claim) if is_expansion(claim) else judge_exact(claim)
+
+
 def _judge_claim(claim: Claim) -> Finding:
     """A formula in order parameters may hold for all their values, or only at the saddle point."""
     if claim.at_solution is None:
-        return judge_expansion(claim) if is_expansion(claim) else judge_exact(claim)
+        return _compare(claim)
     try:
-        held = _judge_claim(replace(claim, at_solution=None))
+        held = _compare(claim)
     except DeriveError:
         held = None
-    if held and not held.failed:
-        return held
     # Between order parameters alone it is a saddle-point equation, which generic values cannot refute.
     refutation = held if claim.forms else None
+    # One slip from an identity, it was meant as one. And a step may hide the fault at all saddle points.
+    if held and (not held.failed or refutation and (held.slips or has_kinks(claim.left, claim.right))):
+        return held
     try:
-        solved = _judge_claim(claim.at_solution())
+        solved = _compare(claim.at_solution())
     except DeriveError:
         if refutation is None:
             raise

@@ -9,7 +9,7 @@ from functools import cache, cached_property
 from mpmath import asin, cos, erf, exp, matrix, mp, mpf, pi, sin, sqrt
 from mpmath.calculus.quadrature import GaussLegendre
 
-mp.dps = 120
+mp.dps = 160
 NODES = GaussLegendre(mp).calc_nodes(4, mp.prec)
 
 

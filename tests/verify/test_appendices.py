@@ -1,4 +1,4 @@
-"""Appendices as researchers write them. Each label starts with what is so: true, false, unchecked or unreadable.
+"""Appendices as researchers write them. Each label starts with true, false, unchecked or unreadable.
 
 The true formulas are from the literature (Saad and Solla 1995, Biehl and Schwarze 1995, Gardner 1988) or done
 on paper, and each false one is a true one with a slip.

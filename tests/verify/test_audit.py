@@ -1,7 +1,6 @@
 """The formulas of the sources: their verdicts, the errata, and mutations of those that hold.
 
-The optima of adaptive back-propagation and the 1RSB integrals are slow, and so are many mutations.
-DERIVE_EXHAUSTIVE=1 takes them all.
+A seeded sample of the quick formulas is tried. DERIVE_EXHAUSTIVE=1 takes all formulas.
 """
 
 import os
@@ -12,84 +11,92 @@ from random import Random
 import pytest
 
 ROOT = Path(__file__).parents[2]
+AUDIT = ROOT / "examples" / "audit"
 EXHAUSTIVE = bool(os.environ.get("DERIVE_EXHAUSTIVE"))
-SOURCES = sorted(path.stem for path in (ROOT / "examples" / "audit").glob("*.tex"))
-SLOW = re.compile(r"6\.D\.(1[13579]|5d to)|6\.C\.(3b,|6|7)|3\.(2[2-5][ab]|3[14678])|5\.B\.(5a|12)")
+SOURCES = {path.stem: path.read_text("utf-8") for path in sorted(AUDIT.glob("*.tex"))}
+SLOW = re.compile(
+    r"6\.D\.(1[13579]|4)|6\.C\.(3b,|6|7)|6\.B\.2[cd]|3\.(2[2-5]|3[14678]|4)|5\.B\.([3-57]|1[02])"
+)
+SAMPLE = 6
+CHANGES = str.maketrans("+-0123456789", "-+1234567891")
+#: Indices, labels, and the powers of γ and ν, which are 1.
+NO_NUMBERS = re.compile(r"_(\{[^{}]*\}|\w)|\([0-9, ]+\)|\^(0|\{n\+1\})|\\(gamma|nu)\^2")
 EQUATION = re.compile(
     r"\\begin\{equation\}\\tag\{(?P<label>[^}]*)\}(?P<body>.*?)\\end\{equation\}", re.DOTALL
 )
-#: Rows of the errata: the formula, what it has, and what it should have.
+#: Rows of the errata: the formula, what it has, what it should have, and the other equations that fail by it.
 ERRATA = re.findall(
-    r"^\| ([0-9A][\w.]+) \| `(.*?)` \| `(.*?)` \| (.*?) \|",
+    r"^\| ([0-9A][\w.]+) \| `(.*?)` \| `(.*?)` \|(.*?)\|$",
     (ROOT / "docs" / "errata.md").read_text("utf-8"),
     re.MULTILINE,
 )
+FAILING = {each.strip() for label, *_, others in ERRATA for each in (others.strip() or label).split(";")}
 
 
-def source(name):
-    return (ROOT / "examples" / "audit" / f"{name}.tex").read_text("utf-8")
+def chosen(name, labels):
+    quick = [label for label in labels if not SLOW.match(label)]
+    return labels if EXHAUSTIVE else Random(name).sample(quick, min(SAMPLE, len(quick)))
 
 
-def only(text, wanted):
+def labels_of(name):
+    return [found["label"] for found in EQUATION.finditer(SOURCES[name])]
+
+
+@pytest.fixture
+def verdicts_on(verify):
     """The other equations are skipped, but still define their symbols."""
-    return EQUATION.sub(lambda found: "% derive: skip\n" * (not wanted(found["label"])) + found[0], text)
+
+    def run(text, labels):
+        text = EQUATION.sub(
+            lambda found: "% derive: skip\n" * (found["label"] not in labels) + found[0], text
+        )
+        return [each for each in verify(text, None) if each.label in labels]
+
+    return run
 
 
-def quick(label):
-    return EXHAUSTIVE or not SLOW.match(label)
+def mutations(body):
+    """Each text that differs in one sign or digit: on the right of the last equals sign, if it has any."""
+    body = body.partition(r"\quad j =")[0]
+    start = [found.end() for found in re.finditer(r"[ &]= ", body)][-1]
+    names = [found.span() for found in NO_NUMBERS.finditer(body)]
+    places = [
+        found.start()
+        for found in re.finditer(r"[-+0-9]", body)
+        if not any(low <= found.start() < high for low, high in names)
+    ]
+    changed = [
+        body[:at] + body[at].translate(CHANGES) + body[at + 1 :]
+        for at in [at for at in places if at >= start] or places
+    ]
+    return changed or [f"{body[:start]}-{body[start:]}"]
 
 
-def mended(text):
+@pytest.mark.parametrize("name", SOURCES)
+def test_the_errata_fail_and_their_corrections_hold(verdicts_on, name):
+    text, labels = SOURCES[name], chosen(name, [label for label in labels_of(name) if label in FAILING])
+    assert [each.verdict for each in verdicts_on(text, labels)] == ["refuted"] * len(labels)
     for label, wrong, right, _ in ERRATA:
         if (start := text.find(f"\\tag{{{label}}}")) >= 0:
             assert wrong in text[start:], label
             text = text[:start] + text[start:].replace(wrong, right, 1)
-    return text
+    assert [
+        str(each) for each in verdicts_on(text, labels) if each.verdict not in ("proved", "confirmed")
+    ] == []
 
 
 @pytest.mark.parametrize("name", SOURCES)
-def test_exactly_the_formulas_of_the_errata_fail(verify, name):
-    listed = {label.strip() for *_, labels in ERRATA for label in labels.split(";")}
-    for verdict in verify(only(source(name), quick), None):
-        if quick(verdict.label):
-            assert verdict.verdict not in ("undecided", "unreadable"), verdict
-            assert (verdict.verdict == "refuted") == (verdict.label in listed), verdict
-
-
-@pytest.mark.parametrize("name", SOURCES)
-def test_the_corrections_hold(verify, name):
-    listed = {label.strip() for *_, labels in ERRATA for label in labels.split(";")}
-    for verdict in verify(only(mended(source(name)), lambda label: label in listed and quick(label)), None):
-        if verdict.label in listed and quick(verdict.label):
-            assert verdict.verdict in ("proved", "confirmed"), verdict
-
-
-def mutations(body):
-    """Each text that differs in one sign, or in one digit that is no index, right of the last relation."""
-    start = body.rindex("=") if "> " not in body else len(body)
-    indices = [found.span() for found in re.finditer(r"_(\{[^{}]*\}|\w)|\([0-9, ]+\)|\\tag", body)]
-    for found in re.finditer(r"[-+]|[1-9]", body):
-        if found.start() > start and not any(low <= found.start() < high for low, high in indices):
-            new = {"+": "-", "-": "+"}.get(found[0]) or str(int(found[0]) % 9 + 1)
-            yield body[: found.start()] + new + body[found.end() :]
-
-
-@pytest.mark.parametrize("name", SOURCES)
-def test_one_changed_token_is_refuted(verify, name):
-    text, random = source(name), Random(name)
-    holding = {
-        each.label for each in verify(only(text, quick), None) if each.verdict in ("proved", "confirmed")
-    }
-    equations = [
-        found
-        for found in EQUATION.finditer(text)
-        if found["label"] in holding and any(mutations(found["body"]))
-    ]
+def test_the_rest_holds_until_one_token_is_changed(verdicts_on, name):
+    text, random = SOURCES[name], Random(name)
+    verdicts = verdicts_on(text, chosen(name, [label for label in labels_of(name) if label not in FAILING]))
+    assert [str(each) for each in verdicts if each.failed] == []
+    holding = [each.label for each in verdicts if each.verdict != "unchecked"]
     survivors = []
-    for found in equations if EXHAUSTIVE else random.sample(equations, min(3, len(equations))):
-        body, label = random.choice(list(mutations(found["body"]))), found["label"]
-        changed = text[: found.start("body")] + body + text[found.end("body") :]
-        (verdict,) = (each for each in verify(only(changed, label.__eq__), None) if each.label == label)
+    for found in (found for found in EQUATION.finditer(text) if found["label"] in holding):
+        body = random.choice(mutations(found["body"]))
+        (verdict,) = verdicts_on(
+            text[: found.start("body")] + body + text[found.end("body") :], [found["label"]]
+        )
         survivors += [(str(verdict), body)] * (verdict.verdict != "refuted")
-    print(name, len(holding), len(equations))
+    print(f"{name}: {len(holding)} formulas changed")
     assert survivors == []

@@ -178,7 +178,7 @@ def _formulas(nodes: list[LatexNode]) -> Iterator[LatexNode]:
 
 def _is_one_environment(body: list[Token]) -> bool:
     """Markdown puts $$ around `align`."""
-    first, *_, last = [token for token in body if token.text != " " and not token.is_directive] * 2
+    first, *_, last = [token for token in body if token.text not in " .," and not token.is_directive] * 2
     return first.text in _STRUCTURE and last.text == _closing(first)
 
 

@@ -18,6 +18,7 @@ _PRELUDE = r"""
 \def\ensuremath#1{#1} \def\xspace{} \def\protect{} \def\relax{} \def\boxed#1{#1} \def\lefteqn#1{#1}
 \def\textcolor#1#2{#2} \def\color#1{} \def\smash#1{#1} \def\mathop#1{#1} \def\mathclap#1{#1}
 \def\phantom#1{} \def\hphantom#1{} \def\vphantom#1{} \def\mathopen{} \def\mathclose{} \def\mathbin{}
+\def\mathllap#1{#1} \def\mathrlap#1{#1} \def\dag{\dagger} \def\ddag{\ddagger}
 \def\mathrel{} \def\mathord{} \def\shoveleft#1{#1} \def\shoveright#1{#1} \def\cancel#1{#1}
 \def\overset#1#2{#2^{#1}} \def\underset#1#2{#2_{#1}} \def\stackrel{\overset} \def\substack#1{#1}
 \def\dfrac{\frac} \def\tfrac{\frac} \def\cfrac{\frac} \def\nicefrac{\frac} \def\sfrac{\frac}
@@ -56,7 +57,7 @@ class _Expander:
             **dict.fromkeys((r"\newenvironment", r"\renewenvironment"), self.new_environment),
             **dict.fromkeys((r"\def", r"\gdef", r"\edef"), self.define),
             **dict.fromkeys((r"\input", r"\include", r"\subfile"), self.include),
-            r"\usepackage": self.use_package,
+            **dict.fromkeys((r"\usepackage", r"\RequirePackage"), self.use_package),
             r"\let": self.let,
             r"\DeclareMathOperator": self.operator,
             r"\DeclarePairedDelimiter": self.paired_delimiter,

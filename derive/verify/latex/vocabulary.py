@@ -47,7 +47,7 @@ SYNONYMS = {
 
 LETTERS = _commands(" ".join(GREEK)) | _commands(
     "varepsilon vartheta varrho varphi varsigma varkappa varpi ell hbar imath jmath infty partial nabla "
-    "emptyset varnothing aleph top intercal dagger perp bullet square"
+    "emptyset varnothing aleph top intercal dagger ddagger perp bullet square"
 )
 ACCENTS = _commands("hat tilde bar check dot ddot breve mathring mathcal mathbb mathbf mathfrak")
 #: Commands whose argument is upright text, and switches that make the rest of their group so.
@@ -72,7 +72,7 @@ SIGNS = frozenset(["+", "-", r"\pm", r"\mp"])
 TIMES = frozenset(["*", "/", r"\cdot", r"\times"])
 #: Operations on things that are not numbers.
 OTHER_OPERATIONS = _commands(
-    "otimes oplus odot circ cup cap setminus wedge vee land lor bmod mod pmod backslash"
+    "otimes oplus odot circ circledast cup cap setminus wedge vee land lor bmod mod pmod backslash"
 )
 APPROXIMATE = frozenset([r"\approx", r"\sim", r"\to"])
 RELATIONS = {"=", "<", ">", ":", *APPROXIMATE} | _commands(
