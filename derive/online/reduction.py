@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 
-from sympy import Add, Expr, ImmutableMatrix, Mul, Symbol
+from sympy import Add, Expr, ImmutableMatrix, Mul, Symbol, gcd_list
 from sympy import S as Number
 
 from derive.core.algebra import tidy
@@ -69,10 +69,19 @@ def reduced(rule: Rule, parameter: Symbol, ties: Ties = ()) -> Expr:
     domains = rule.domains.symbolic()
     by_average: dict[Expr, Expr] = defaultdict(lambda: Number.Zero)
     for placed, coefficient in counted.items():
-        constant, mean = _average(rule, placed, dict(ties)).as_coeff_Mul()
+        constant, mean = _common_factor(_average(rule, placed, dict(ties)), rule)
         by_average[mean] += constant * coefficient
     terms = (tidy(coefficient, domains) * mean for mean, coefficient in by_average.items())
     return Add(*terms) + substitute(direct, dict(ties))
+
+
+def _common_factor(mean: Expr, rule: Rule) -> tuple[Expr, Expr]:
+    """The number and the powers of the model's parameters that all terms share, and the rest."""
+    terms = Add.make_args(mean)
+    powers = {p: [term.as_powers_dict().get(p, Number.Zero) for term in terms] for p in rule.parameters}
+    shared = (p ** min(each) for p, each in powers.items() if all(power.is_Integer for power in each))
+    factor = Mul(*shared) * gcd_list([term.as_coeff_Mul()[0] for term in terms]) or Number.One
+    return factor, Add(*(term / factor for term in terms))
 
 
 def _labellings(factors: tuple[Factor, ...], labels: Mapping[Unit, int]) -> Iterator[tuple[Expr, Placed]]:

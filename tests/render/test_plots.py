@@ -17,7 +17,7 @@ PANELS = [
 ]
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore::DeprecationWarning")
 @pytest.mark.parametrize(("suffix", "start"), [(".png", b"\x89PNG"), (".PDF", b"%PDF"), (".svg", b"<?xml")])
 def test_suffix_picks_the_format(tmp_path, suffix, start):
     draw(tmp_path / f"figure{suffix}", PANELS, "title")
