@@ -109,5 +109,9 @@ class Diverged(NoSolution):
 def _panel(run: Trajectory, group: str, curves: Sequence[Curve], log: str | None) -> Panel:
     log = "y" if log is None else log
     if log_y := "y" in log and group in run.decaying:
-        curves = [replace(each, y=np.where(each.y > NOISE * each.y[0], each.y, np.nan)) for each in curves]
+        curves = [replace(curve, y=_above_noise(np.asarray(curve.y))) for curve in curves]
     return Panel(curves, run.clock, group, log_x="x" in log, log_y=log_y)
+
+
+def _above_noise(values: np.ndarray) -> np.ndarray:
+    return np.where(values > NOISE * values[0], values, np.nan)
