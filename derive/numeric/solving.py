@@ -116,7 +116,7 @@ def settle(
     """
     position, size = mp.matrix(start), len(start)
     spacing, last, slopes = mpf(10) ** (-digits / 2), mp.inf, None
-    damping = None if patient else 0
+    damping: Any = None if patient else 0
     for _ in range(150 if patient else 25):
         value = velocity(position)
         if slopes is None or last > 1e-4:
