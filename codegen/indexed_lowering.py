@@ -50,8 +50,8 @@ class IndexedLowering(Lowering):
             return reduce(self.graph.add, map(self._sum, parts), self.graph.zero)
         return super().lower_other(expression)
 
-    def total(self, terms: Sequence[Expr]) -> Node:
-        return collected(self.graph, list(map(self._term, terms)), self.level)
+    def total(self, summands: Sequence[Expr]) -> Node:
+        return collected(self.graph, list(map(self._term, summands)), self.level)
 
     def is_scope(self, expression: Basic) -> bool:
         return isinstance(expression, Sum) or _is_masked(expression)

@@ -119,8 +119,7 @@ def _plackett(h: tuple[Any, ...], r: tuple[tuple[Any, ...], ...], _precision: in
     return mp.fprod(H(-bound) for bound in h) + adaptive(slope, [0, *graded])[0][0]
 
 
-for _function in (Phi2, Orthant):
-    _function.is_integral = True  # type: ignore[attr-defined]
+Phi2.is_integral = Orthant.is_integral = True  # type: ignore[attr-defined]
 
 
 def _pinned(h: list[arb], c: list[list[arb]], *pair: int) -> arb:

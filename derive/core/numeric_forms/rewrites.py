@@ -76,7 +76,7 @@ def _split_exponentials(product: Expr) -> tuple[Expr, dict[Expr, Expr], list[Exp
         base, power = factor.as_base_exp()
         if isinstance(base, erfc):
             others.append(2**power)
-            base = complementary_error_function(base) / 2
+            base = H(sqrt(2) * base.args[0])
         if isinstance(base, H):
             powers[base.args[0]] = powers.get(base.args[0], 0) + power
         elif isinstance(factor, exp):
