@@ -18,6 +18,8 @@ from derive.replica.symbols import Q
 
 #: A load this close to a capacity is at it, but for rounding.
 AT_CAPACITY = 1 + 1e-13
+#: A search that ends on a level with so small a variance has found the parent solution in disguise.
+VANISHING = 1e-8
 
 
 @contextmanager
@@ -33,19 +35,28 @@ class Solver:
 
     def __init__(self, model: Perceptron) -> None:
         self.model = model
+        #: Several quantities are often read off one solution in a row.
+        self._last: tuple[Setting, Saddle] | None = None
 
     def saddle(self, setting: Setting, near: Saddle | None = None) -> Saddle:
         """The physical saddle point. Below a capacity it is the one at that capacity: see `below`."""
+        if self._last and self._last[0] == setting:
+            return self._last[1]
         with _failing("the saddle-point equations did not converge at these parameters."):
             found = self._thermal(setting, near) if setting.temperature else self._ground(setting, near)
-        first, last = setting.pieces[0], setting.pieces[-1]
-        if setting.theta is None and first.degree == last.degree == 0 and not found.phase.hard:
-            # At an infinite threshold the weights are free, and keep all their entropy.
-            costs = min(found.shares @ ends for ends in ([first(0), last(0)], [last(0), first(0)]))
-            free = setting.alpha * costs - setting.temperature * log(len(self.model.weights) or 1)
-            if free < found.free_energy - 1e-12 * abs(free):
-                raise NoSolution(RUNAWAY)
+        if setting.theta is None and not found.phase.hard and self._runs_away(found, setting):
+            raise NoSolution(RUNAWAY)
+        self._last = setting, found
         return found
+
+    def _runs_away(self, found: Saddle, setting: Setting) -> bool:
+        """Whether an infinite threshold is better. There the weights are free, and keep all their entropy."""
+        first, last = setting.pieces[0], setting.pieces[-1]
+        if first.degree or last.degree:
+            return False
+        costs = min(found.shares @ ends for ends in ([first(0), last(0)], [last(0), first(0)]))
+        free = setting.alpha * costs - setting.temperature * log(len(self.model.weights) or 1)
+        return bool(free < found.free_energy - 1e-12 * abs(free))
 
     def capacity(self, setting: Setting, near: Saddle | None = None) -> Saddle:
         """The capacity in the model's own ansatz."""
@@ -188,13 +199,13 @@ class Solver:
     def _seeded(
         self, phase: Phase, setting: Setting, origin: list[float], parent: Saddle | None
     ) -> Iterator[Saddle]:
-        """Solutions from the prior's seeds. Breaking the symmetry must make things worse than it seemed."""
+        """Solutions from the prior's seeds, which it lays around `origin`."""
         problem = Problem(prior_of(self.model, phase), setting, broken=False)
         for seed in problem.prior.seeds(setting.temperature, origin):
             with suppress(Lost):
                 start = problem.pack(seed, *((parent.theta, parent.setting.alpha) if parent else (0.0, 1.0)))
                 found = problem.found(newton(problem, start, None, ROUGH, 25 if parent else 60))
-                if parent is None or (found.is_ordered and _is_worse(found, parent)):
+                if parent is None or (found.is_ordered and _is_broken(found, parent)):
                     yield found
 
     @lru_cache(maxsize=16)  # noqa: B019
@@ -220,7 +231,10 @@ class Solver:
         raise Lost
 
 
-def _is_worse(broken: Saddle, parent: Saddle) -> bool:
+def _is_broken(broken: Saddle, parent: Saddle) -> bool:
+    """Breaking the symmetry must make things worse than they seemed."""
+    if broken.state.levels[broken.phase.breaks].variance < VANISHING:
+        return False
     if broken.phase.at_capacity:
         return broken.setting.alpha < parent.setting.alpha
     return broken.free_energy > parent.free_energy
