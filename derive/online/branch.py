@@ -136,7 +136,11 @@ class Branch:
         """The place and the state at which the escape rate is greatest."""
         moved = {parameter: within(self.plateau.rule.domains[parameter], 0)} if parameter else {}
         small = 1 / (self.point[K] * max(1, self.point[T]))
-        position = self.fixed_point({**self.point, **moved, eta: small})
+        try:
+            position = self.fixed_point({**self.point, **moved, eta: small})
+        except NoSolution:  # a sharp update spreads the students far from where the search starts
+            small /= 100 * self.point[K]
+            position = self.fixed_point({**self.point, **moved, eta: small})
         start = [position[self.spreads], *[mpf(0)] * bool(parameter)]
         position[self.spreads] = mp.log(small)
         self.known = [(mp.matrix(start), position, None)]

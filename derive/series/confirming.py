@@ -1,6 +1,7 @@
 """The numerical check of an expansion: at high precision, its remainder falls at the stated rate."""
 
 from collections.abc import Iterator, Mapping
+from itertools import chain, islice
 from typing import Any
 
 from mpmath import mp, mpf
@@ -128,12 +129,22 @@ class Remainder:
             return False
 
 
-def generic_remainder(expansion: Expansion, form: ClosedForm, setting: Setting) -> Remainder:
+def generic_remainders(expansion: Expansion, form: ClosedForm, setting: Setting) -> Iterator[Remainder]:
     symbols = set(free_symbols(form.expression, expansion.limit.point)) - {expansion.limit.symbol}
-    for point in setting.samples(symbols):
-        if (remainder := Remainder(expansion, form, point)).is_real():
-            return remainder
-    raise NoExpansion("no values of the parameters were found at which it is real. Use --assume.")
+    remainders = (Remainder(expansion, form, point) for point in setting.samples(symbols))
+    real = filter(Remainder.is_real, remainders)
+    if (first := next(real, None)) is None:
+        raise NoExpansion("no values of the parameters were found at which it is real. Use --assume.")
+    return chain([first], real)
+
+
+def confirmed_generically(expansion: Expansion, form: ClosedForm, setting: Setting) -> Rate:
+    """At one point, or at a few if the next coefficient happens to vanish there."""
+    for remainder in islice(generic_remainders(expansion, form, setting), 3):
+        rate = confirmed(remainder)
+        if not (rate.point and rate.excess and rate.is_faster):
+            break
+    return rate
 
 
 def confirmed(remainder: Remainder) -> Rate:

@@ -11,7 +11,7 @@ from sympy import Expr, Symbol
 from derive.core.errors import NoSolution
 from derive.core.forms import ClosedForm, Form, Implicit
 from derive.series.branch import Branch
-from derive.series.confirming import Remainder, generic_remainder
+from derive.series.confirming import Remainder, generic_remainders
 from derive.series.engine import before_last
 from derive.series.expansion import Expansion
 from derive.series.limits import Setting
@@ -36,7 +36,7 @@ def truncations(expansion: Expansion, form: Form, setting: Setting) -> Truncatio
     limit, setting = expansion.limit, replace(setting, facts=setting.facts + expansion.assumed)
     form = before_last(form, [*expansion.earlier, limit], setting, confirm=False)
     if isinstance(form, ClosedForm):
-        remainder = generic_remainder(expansion, form, setting)
+        remainder = next(generic_remainders(expansion, form, setting))
     else:
         point = expansion.rates[0].point
         remainder = Remainder(

@@ -13,7 +13,7 @@ from derive.core.calculus import substitute
 from derive.core.errors import DeriveError, InputError, NoSolution, Undecided
 from derive.core.forms import ClosedForm, Form, Implicit
 from derive.numeric.precise import evaluate
-from derive.series.confirming import confirmed, confirmed_along, generic_remainder
+from derive.series.confirming import confirmed_along, confirmed_generically
 from derive.series.expansion import Expansion
 from derive.series.explicit import expand_closed
 from derive.series.exponents import UnknownSign
@@ -131,7 +131,7 @@ def _closed(
     form: ClosedForm, limit: Limit, setting: Setting, confirm: bool, terms: int, spare: int
 ) -> Expansion:
     found = expand_closed(form, limit, terms, setting, spare)
-    return replace(found, rates=(confirmed(generic_remainder(found, form, setting)),)) if confirm else found
+    return replace(found, rates=(confirmed_generically(found, form, setting),)) if confirm else found
 
 
 def _along(approach: Approach, terms: int, spare: int) -> Expansion:
