@@ -129,7 +129,7 @@ def _estimate(construction: Construction, K: int) -> float:
 
 
 def _power_of_log(value: Callable[[int], float], K: int) -> Exponent:
-    """n in value ∝ (log K)^n, from a parabola in log log K through odd sizes, which every algorithm builds."""
+    """n in value ∝ (log K)^n, from a parabola in log log K through odd sizes, which all algorithms build."""
     if K < LEAST_FOR_EXPONENT:
         raise InputError(f"an exponent needs K of at least {LEAST_FOR_EXPONENT}.")
     count, factor = WINDOW

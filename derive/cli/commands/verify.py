@@ -37,7 +37,7 @@ def command(words: tuple[str, ...], model: str | None, assume: tuple[str, ...], 
     texts = {path: read_text(path) for path in files}
     found = []
     for path, text in texts.items():
-        for verdict in verdicts(text, path, loaded, assume=assume, **assignments):
+        for verdict in verdicts(text, path, loaded, limit=None, assume=assume, **assignments):
             found.append(verdict)
             if style == "text":
                 click.echo(verdict)

@@ -87,7 +87,7 @@ class PairDefinition:
             energy, after = minimum(lambda at: self.first_cost(at)[0], self.first_knots, field, x)
             _, *states = self.switches(zeta, after + RESOLUTION)
             code = sum(3**n * state for n, state in enumerate([after + RESOLUTION > self.kappa, *states]))
-            return energy, code, after
+            return energy, np.asarray(code), after
 
         return tabulated(rows)
 

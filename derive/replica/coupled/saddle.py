@@ -5,7 +5,7 @@ whose own field has a shifted mean and the variance 1 − r², so the recursion 
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import atanh, ceil, exp, log, pi, sqrt, tanh
@@ -25,7 +25,12 @@ from derive.replica.solver.windows import Array, gauss_legendre
 #: The first unit's field is integrated over this many deviations, in panels no wider than this.
 REACH, PANEL = 13.0, 2.0
 #: Each order parameter from a coordinate that ranges over all reals, and back.
-_CHARTS = {x2: (exp, log), theta2: (float, float), r: (tanh, atanh), z_hat: (float, float)}
+_CHARTS: dict[Symbol, tuple[Callable[[float], float], Callable[[float], float]]] = {
+    x2: (exp, log),
+    theta2: (float, float),
+    r: (tanh, atanh),
+    z_hat: (float, float),
+}
 
 
 class Band(NamedTuple):
