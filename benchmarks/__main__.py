@@ -7,7 +7,7 @@ from time import monotonic
 
 import click
 
-SECTIONS = ("velocities", "trajectory", "series", "replica", "capacity", "verbs")
+SECTIONS = ("velocities", "trajectory", "series", "replica", "capacity", "audit", "verbs")
 
 
 @click.command()

@@ -56,6 +56,15 @@ def test_figures_draw(page, cli, tmp_path, monkeypatch):
         assert "--plot" not in words or Path(words[words.index("--plot") + 1]).stat().st_size
 
 
+def test_the_table_of_results_holds(cli, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    rows = re.findall(r"`derive (.*?)`(?: → (\S+))?", Path("docs/results.md").read_text(encoding="utf-8"))
+    assert rows
+    for command, shown in rows:
+        outcome = cli(*shlex.split(command))
+        assert outcome.status == 0 and shown in outcome.out, f"{command}\n{outcome}"
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`]*`|\$\$.*?\$\$", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)

@@ -71,7 +71,7 @@ class Construction:
         network = _fullest_network(self, K)
         if network.size == K - 1 and (K == 2 or network.last[-1].paired):
             cause = "both kinds of error need a unit" if K == 2 else "equal errors make it add units in pairs"
-            raise NoSolution(
+            raise InputError(
                 f"{self.algorithm.description} builds no network of K={K}, as {cause}. "
                 f"It builds K={K - 1} and K={K + 1}."
             )

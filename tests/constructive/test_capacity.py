@@ -102,7 +102,7 @@ def test_the_saturating_bias_inverts_the_capacity():
 )
 def test_a_size_that_cannot_be_built_names_those_that_can(cli, algorithm, K, others):
     outcome = cli("eval", "spherical-rs", f"capacity.{algorithm}", f"K={K}")
-    assert outcome.status != 0 and others in outcome.err
+    assert outcome.status == 2 and others in outcome.err
 
 
 def test_other_costs_and_held_order_parameters_are_refused(model_file):
