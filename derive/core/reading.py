@@ -230,7 +230,7 @@ class _Parser:
             self.fail(f"{name} of a value that is not real")
 
     def limit_exponent(self, exponent: Expr) -> None:
-        if exponent.is_number and not (exponent.is_real and abs(exponent) <= MAX_EXPONENT):
+        if exponent.is_number and not ((size := exponent.evalf(15)).is_Number and abs(size) <= MAX_EXPONENT):
             self.fail(f"an exponent past the limit of {MAX_EXPONENT}")
 
     def checked(self, value: Expr) -> Expr:

@@ -5,6 +5,7 @@ from itertools import combinations, permutations
 from math import isqrt
 from typing import Any
 
+from mpmath import mp
 from sympy import Add, Expr, Function, Integral, Mul, S, Symbol, asin, erfc, exp, log, oo, pi, sqrt
 
 from derive.core import numeric_forms
@@ -16,7 +17,22 @@ def normal_density(x: Expr) -> Expr:
     return exp(-(x**2) / 2) / sqrt(2 * pi)
 
 
-class H(Function):
+class _Evaluable(Function):
+    """`evalf` and `float` use the mpmath form of the same name."""
+
+    def _eval_evalf(self, prec: int) -> Expr | None:
+        from derive.core.numeric_forms import precise
+
+        working = max(prec, 53) + 20
+        numbers = [argument._evalf(working) for argument in self.args] if self.is_number else []
+        if not numbers or not all(number.is_Number and number.is_finite for number in numbers):
+            return None
+        with mp.workprec(working):
+            value = getattr(precise, type(self).__name__)(*map(mp.mpf, numbers))
+        return Expr._from_mpmath(value, prec)
+
+
+class H(_Evaluable):
     """H(x) = ∫_x^∞ Dt, the tail of the standard normal. H(−x) is left alone: 1 − H(x) cancels."""
 
     nargs = 1
@@ -33,7 +49,7 @@ class H(Function):
         return erfc(self.args[0] / sqrt(2)) / 2
 
 
-class logH(Function):  # named as users type it
+class logH(_Evaluable):  # named as users type it
     """log H(x), finite however far into the tail x lies."""
 
     nargs = 1
@@ -109,7 +125,7 @@ class Orthant(Function):
         )
 
 
-class Phi2(Orthant):
+class Phi2(_Evaluable, Orthant):
     """Φ2(h, k, r), the bivariate normal distribution function."""
 
     nargs = 3

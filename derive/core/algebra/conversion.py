@@ -7,7 +7,7 @@ import sympy
 from flint import fmpq_mat
 from sympy import Expr, Function, Heaviside, Rational, S, Symbol, exp, log, oo
 
-from derive.core.algebra.field import Element, Field, Generator, Polynomial, coefficients
+from derive.core.algebra.field import Element, Field, Finer, Generator, Polynomial, coefficients
 from derive.core.algebra.roots import as_generator, positive_factors, power
 from derive.core.algebra.signs import sign
 from derive.core.algebra.writing import to_expression
@@ -15,6 +15,10 @@ from derive.core.calculus import differentiate, free_symbols, substitute
 from derive.core.domains import NON_NEGATIVE, POSITIVE, REAL, Domain
 from derive.core.special import H, Orthant, logH
 
+#: Finer roots of an exponential would make polynomials of too high a degree.
+MAX_DIVISOR = 400
+#: Each refined exponential costs a fresh start.
+MAX_REFINED = 8
 _PROBABILITY = Domain(S.Zero, S.One)
 _CLOSED_UNIT = Domain(S.Zero, S.One, includes_lower=True, includes_upper=True)
 _RANGES: dict[type, Domain] = {
@@ -121,16 +125,31 @@ def exponential(argument: Element) -> Element:
                 weight = Element(field, argument.numerator.derivative(generator.index)).rational
                 if weight:
                     return power(value, weight) * exponential(argument - known * weight)
+        divisor = field.divisors.get(to_expression(argument), 1)
+        argument *= Fraction(1, divisor)
         opaque = any(each.opaque or isinstance(each.expression, log) for each in argument.generators)
         expression = exp(to_expression(argument))
         domain = _EXPONENTIALS.get(sign(argument, False) or 0, POSITIVE)
         new = field.adjoin(expression, domain, argument.symbols, opaque=opaque, logarithm=argument)
         pairs.append((argument, Element(field, new.polynomial)))
-        return pairs[-1][1]
+        return pairs[-1][1] ** divisor
     result = field.one
-    for weight, (_, value) in zip(weights, pairs, strict=True):
+    for weight, (known, value) in zip(weights, pairs, strict=True):
+        if weight.denominator.bit_count() > 1 and (base := as_generator(value)) and base.logarithm is known:
+            _refine(known, weight.denominator)
         result *= power(value, weight)
     return result
+
+
+def _refine(argument: Element, by: int) -> None:
+    """Makes exp(argument/by) the generator. As an odd root it would hide squares from factoring."""
+    divisors = argument.field.divisors
+    first = next(
+        (a for a, n in divisors.items() if to_expression(argument * n) == a), to_expression(argument)
+    )
+    if (divisor := divisors.get(first, 1) * by) <= MAX_DIVISOR and len(divisors) < MAX_REFINED:
+        divisors[first] = divisor
+        raise Finer
 
 
 def _combination(target: Element, basis: list[Element]) -> list[Fraction] | None:

@@ -73,19 +73,29 @@ class _Full(Exception):
     """The field has no room for another generator."""
 
 
+class Finer(Exception):
+    """Start again, with roots of these exponentials for generators: `Field.divisors` has grown."""
+
+
 def with_field(domains: Domains, compute: Callable[["Field"], Result], at_least: int = 0) -> Result:
     """`compute(field)`. FLINT fixes the number of variables in advance, and is faster with few."""
-    for capacity in (each for each in CAPACITIES if each >= at_least):
+    capacities = [each for each in CAPACITIES if each >= at_least]
+    divisors: dict[Expr, int] = {}
+    while capacities:
         try:
-            return compute(Field(domains, capacity))
+            return compute(Field(domains, capacities[0], divisors))
         except _Full:
+            del capacities[0]
+        except Finer:
             continue
     raise InputError(f"the expression has more than {CAPACITIES[-1]} distinct symbols, roots and functions.")
 
 
 class Field:
-    def __init__(self, domains: Domains, capacity: int) -> None:
+    def __init__(self, domains: Domains, capacity: int, divisors: dict[Expr, int]) -> None:
         self.domains = domains
+        #: For an argument a, the n with which exp(a/n) is the generator, in place of exp(a).
+        self.divisors = divisors
         self.context = fmpq_mpoly_ctx.get(("g", capacity), "lex")
         self.generators: list[Generator] = []
         self.factors: list[Factor] = []

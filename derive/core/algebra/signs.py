@@ -5,8 +5,6 @@ from sympy import Expr, Rational, oo
 from sympy.core.evalf import PrecisionExhausted
 
 from derive.core.algebra.field import Element, Field, Generator, Polynomial, coefficients
-from derive.core.calculus import rewrite
-from derive.core.special import H, logH
 
 #: Squaring away roots and taking discriminants stop at polynomials with more terms than this.
 MAX_TERMS = 400
@@ -74,14 +72,11 @@ def _irreducible_sign(field: Field, polynomial: Polynomial, strict: bool) -> int
 
 
 def _constant_sign(polynomial: Polynomial, generators: list[Generator]) -> int | None:
-    def standard(node: Expr) -> Expr:
-        return node.standard() if isinstance(node, H | logH) else node
-
     total = 0
     for exponents, coefficient in polynomial.terms():
         term = Rational(int(coefficient.p), int(coefficient.q))
         for generator in generators:
-            term *= rewrite(generator.expression, standard) ** int(exponents[generator.index])
+            term *= generator.expression ** int(exponents[generator.index])
         total += term
     try:
         value = total.evalf(15, maxn=400, strict=True)  # type: ignore[attr-defined]
