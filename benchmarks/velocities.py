@@ -31,9 +31,13 @@ print(time.perf_counter() - start, re.search("VmHWM:(.*)kB", open("/proc/self/st
 """
 
 
-def state(K: int) -> tuple[Any, dict[str, Any]]:
-    """The covariance of 2K random vectors of length near 1, and its blocks as keywords."""
+def state(K: int, crowded: bool = False) -> tuple[Any, dict[str, Any]]:
+    """The covariance of 2K random vectors of length near 1, and its blocks as keywords.
+
+    If `crowded`, they are long and lie near a space of five dimensions, so that correlations are large.
+    """
     vectors = np.random.default_rng(K).normal(size=(2 * K, 4 * K))
+    vectors[:, :5] *= 3 * np.sqrt(K) if crowded else 1
     C = vectors @ vectors.T / (4 * K)
     return C, {"Q": C[:K, :K].copy(), "R": C[:K, K:].copy(), "T": C[K:, K:].copy(), "eta": ETA}
 
@@ -74,8 +78,8 @@ def race(ours: dict[str, Callable[[], Any]], theirs: dict[str, Callable[[], Any]
     return {name: duration(seconds) for name, seconds in times.items()} | ratios
 
 
-def without_biases(K: int) -> dict[str, object]:
-    C, keywords = state(K)
+def without_biases(K: int, crowded: bool = False) -> dict[str, object]:
+    C, keywords = state(K, crowded)
     ours, theirs = generated("scm", keywords), {"C": in_c("baseline", [K, K, C, ETA], [*np.empty((2, K, K))])}
     expected = theirs["C"]()
     for name, call in ours.items():
@@ -87,7 +91,7 @@ def without_biases(K: int) -> dict[str, object]:
         require(
             difference([ETA * x for x in theirs["peer"]()], expected) < 1e-12, f"the peer and C at K = {K}"
         )
-    return {"K = M": K} | race(ours, theirs)
+    return {"K = M": f"{K}, crowded" if crowded else K} | race(ours, theirs)
 
 
 def with_biases(K: int) -> dict[str, object]:
@@ -121,6 +125,6 @@ def large(name: str, threads: int) -> dict[str, object]:
 
 def main() -> None:
     threaded = [("Numba", os.cpu_count() or 1)] * ("Numba" in TARGETS)
-    print_table(map(without_biases, (4, 8, 16, 32, 64)))
+    print_table([*map(without_biases, (4, 8, 16, 32, 64)), without_biases(16, crowded=True)])
     print_table(map(with_biases, (4, 8, 16)))
     print_table(large(*case) for case in [*((name, 1) for name in TARGETS), *threaded])

@@ -1,4 +1,4 @@
-"""Elementary functions of lanes. Those that sums over units are made of have no branch, and so vectorise."""
+"""Elementary functions of lanes. In those that sums over units are made of, all lanes take the same path."""
 
 import math
 from math import inf, nan, pi  # noqa: F401
@@ -9,6 +9,7 @@ from llvmlite import ir
 from codegen.runtime.lanes import (
     VECTOR,
     WIDTH,
+    any_lane,
     inlined,
     instruction,
     lane_by_lane,
@@ -55,6 +56,8 @@ def within_one(x: Any) -> Any:
 def asin(x: Any) -> Any:
     """Above 1/2, asin x = π/2 − 2 asin √((1 − x)/2). Rounding may have pushed x just past 1."""
     size = Abs(x)
+    if not any_lane(size >= 0.5):  # as for most pairs of units: it spares the root
+        return x + x * (x * x) * _arcsine_series(x * x)
     small, gap = size < 0.5, 0.5 - 0.5 * size
     z = where(small, x * x, gap)
     root = where(small, size, sqrt(where(Abs(gap + 2.5e-7) < 2.5e-7, 0.0, gap)))

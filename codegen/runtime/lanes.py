@@ -121,6 +121,9 @@ def _is_true(builder: Any, x: Any) -> Any:
     return builder.fcmp_ordered("!=", x, VECTOR(None))
 
 
+_COMPARISONS = dict(lt="<", le="<=", gt=">", ge=">=", eq="==", ne="!=")
+
+
 def _declare_operators() -> None:
     def arithmetic(name: str) -> Any:
         return lambda builder, a, b: getattr(builder, name)(a, b, flags=["contract"])
@@ -133,7 +136,7 @@ def _declare_operators() -> None:
 
     builds = {
         **{name: arithmetic(f"f{name[-3:]}") for name in ("add", "iadd", "sub", "mul", "truediv")},
-        **{name: comparison(op) for name, op in dict(lt="<", le="<=", gt=">", eq="==", ne="!=").items()},
+        **{name: comparison(op) for name, op in _COMPARISONS.items()},
         **{name: logic(name) for name in ("and_", "or_")},
         "neg": lambda builder, a: builder.fneg(a),
     }

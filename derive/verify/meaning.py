@@ -190,7 +190,7 @@ class Reader:
 
     def power(self, base: Expr, exponent: Expr, token: Token) -> Expr:
         for part in Add.make_args(exponent):
-            size = abs(part.as_coeff_Mul()[0] if not part.is_number else part)
+            size = abs(part.as_coeff_Mul()[0] if not part.is_number else part.evalf(15))
             numbers = [each for each in Mul.make_args(base) if each.is_Rational]
             bits = max((max(abs(each.p), each.q).bit_length() for each in numbers), default=1)
             nested = max(

@@ -4,7 +4,7 @@ import os
 from random import Random
 
 import pytest
-from hypothesis import given
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from sympy import Rational, asin, exp, log, pi, sqrt, symbols
 
@@ -75,6 +75,7 @@ positive = st.recursive(
 )
 
 
+@settings(phases=[Phase.generate])  # shrinking takes minutes
 @given(positive, positive)
 def test_any_expression_is_read_back(verify, first, second):
     printed = equation("Z", first - second)
