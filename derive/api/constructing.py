@@ -21,7 +21,7 @@ class Constructing(LoadedModel):
 
         from derive.api.results import Table
         from derive.constructive.algorithms import ALGORITHMS
-        from derive.constructive.capacity import MAX_UNITS
+        from derive.constructive.capacity import MAX_LOAD, MAX_UNITS
         from derive.constructive.family import ConstructiveFamily
 
         family, name = self.family, algorithm.removeprefix("capacity.")
@@ -40,6 +40,8 @@ class Constructing(LoadedModel):
             raise InputError("a construction needs finite values.")
         point = to_point(numbers)
         construction, size = family.construction(name, point), point[sizes[0]]
+        if sizes[0].name == "alpha" and size > MAX_LOAD:
+            raise InputError(f"alpha is past the limit of {MAX_LOAD:.0e}.")
         load = construction.at_capacity(int(size)).load if sizes[0].name == "K" else float(size)
         units = list(islice(construction.build(load), MAX_UNITS + 1))
         if len(units) > MAX_UNITS:

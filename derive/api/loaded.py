@@ -10,7 +10,7 @@ from derive.api.families import family_of
 from derive.core.assignments import Assignments
 from derive.core.calculus import free_symbols
 from derive.core.domains import Domains
-from derive.core.errors import DeriveError, InputError, suggestion
+from derive.core.errors import DeriveError, InputError, NoSolution, suggestion
 from derive.core.family import Quantity
 from derive.core.forms import Form, Given, IndexedArray
 from derive.core.model_file import ModelFile
@@ -107,3 +107,5 @@ def about(name: str) -> Iterator[None]:
         yield
     except DeriveError as error:
         raise type(error)(f"{name}: {error}") from None
+    except (ArithmeticError, ValueError) as error:
+        raise NoSolution(f"{name}: the arithmetic failed ({error}).") from error

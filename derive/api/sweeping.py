@@ -11,7 +11,7 @@ from sympy import Expr, Symbol
 
 from derive.api.formulas import Evaluator, Formula, Term, read_formula
 from derive.api.loaded import LoadedModel, about
-from derive.core.errors import DeriveError, InputError, NoSolution, suggestion
+from derive.core.errors import DeriveError, InputError, suggestion
 from derive.core.model_file import ModelFile
 from derive.core.reading import read_value
 from derive.numeric.values import Value
@@ -135,5 +135,3 @@ def _noting(errors: list[DeriveError], name: str) -> Iterator[None]:
             yield
     except DeriveError as error:
         errors.append(error.with_traceback(None))
-    except (ArithmeticError, ValueError) as error:
-        errors.append(NoSolution(f"{name}: the arithmetic failed ({error})."))

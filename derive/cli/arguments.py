@@ -54,6 +54,8 @@ def number_text(number: Any, error: float | None = None) -> str:
 
 def split_words(words: Iterable[str]) -> tuple[list[str], dict[str, str]]:
     """The plain names among the words, and the NAME=VALUE assignments."""
+    from derive.core.model_file import OPTIONS
+
     names: list[str] = []
     assignments: dict[str, str] = {}
     for word in words:
@@ -62,6 +64,8 @@ def split_words(words: Iterable[str]) -> tuple[list[str], dict[str, str]]:
             names.append(name)
         elif not name or not value:
             raise InputError(f"cannot read {word!r}. Write NAME=VALUE, with no spaces around the sign.")
+        elif name in OPTIONS:
+            raise InputError(f"{name} is no parameter. Options start with two dashes; --help lists them.")
         elif assignments.setdefault(name, value) != value:
             raise InputError(f"{name} is assigned twice.")
     return names, assignments

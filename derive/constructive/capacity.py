@@ -16,6 +16,8 @@ from derive.core.errors import InputError, NoSolution
 from derive.numeric.progress import progress
 
 MAX_UNITS = 1_000_000
+#: Patterns per input. The replica solver is tested up to here.
+MAX_LOAD = 1e8
 TOLERANCE = 1e-11
 #: About as many constructions as one capacity takes. It only scales the progress bar.
 USUAL_PASSES = 12

@@ -16,6 +16,8 @@ from derive.core.files import read_text
 from derive.core.reading import CONSTANTS, FUNCTIONS, Functions, read_expression, spell
 
 MAX_BYTES = 100_000
+#: The verbs take these as keywords, beside the assignments.
+OPTIONS = ("assume", "decades", "digits", "limit", "limits", "terms", "timeout")
 #: Keys that every kind of model accepts.
 COMMON_KEYS = ("kind", "description", "parameters", "domains")
 
@@ -82,7 +84,7 @@ class ModelFile:
         name = spell(text).strip() if isinstance(text, str) else ""
         if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name):
             self.fail(key, f"{text!r} is not a name. Use a letter, then letters, digits and underscores.")
-        if name in reserved or name in CONSTANTS or name in FUNCTIONS.keys() - {"delta"} or iskeyword(name):
+        if name in {*reserved, *OPTIONS, *CONSTANTS, *FUNCTIONS.keys() - {"delta"}} or iskeyword(name):
             self.fail(key, f"the name {name!r} is taken. Choose another, such as '{name}_0'.")
         return Symbol(name)
 

@@ -112,7 +112,7 @@ class Convergence:
         span = range(sum(p in _OUTSIDE for p in coordinates))
         blocks = find_blocks(matrix)
         if any(block.rows[0] in span and block.rows[-1] not in span for block in blocks):
-            raise NoSolution("the update does not vanish at the teacher, so the modes do not separate.")
+            raise NoSolution("the modes do not separate: the update does not vanish smoothly at the teacher.")
         drift, noise = ([[self._order(matrix[a][b], n) for b in span] for a in span] for n in (1, 2))
         outside = Block(
             tuple(span), tuple(tuple(eta * drift[a][b] + eta**2 * noise[a][b] for b in span) for a in span)

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from sympy import DiracDelta, Expr, Heaviside, Symbol, oo, sign
+from sympy import DiracDelta, Expr, Float, Heaviside, Symbol, oo, sign
 
 from derive.core.calculus import substitute
 from derive.core.domains import Domain, Domains
@@ -15,6 +15,8 @@ from derive.online import symbols
 from derive.online.symbols import output, target, x
 
 MAX_DEGREE = 3
+#: Outwards, so that a tower of exponentials is refused before it is too large to evaluate.
+_TRIAL_FIELDS = (0.37, -0.37, 1.31, -1.31, 3.17, -3.17, 7.39, -7.39)
 
 _KEYS = (
     *("activation", "teacher_activation", "scale", "update", "biases", "second_layer"),
@@ -69,8 +71,7 @@ def read_rule(file: ModelFile) -> Rule:
     activation = file.expression("activation", [*names, "x"])
     teacher = file.expression("teacher_activation", [*names, "x"], str(file.content["activation"]))
     for key, expression in (("activation", activation), ("teacher_activation", teacher)):
-        if expression.has(DiracDelta, oo, -oo) or not expression.has(x):
-            file.fail(key, "must be an ordinary function of x.")
+        _check_activation(file, key, expression)
     scale = file.expression("scale", [*names, "K"], "1/sqrt(K)")
     input_variance = file.expression("input_variance", names, "1")
     noise_variance = file.expression("noise_variance", names, "0")
@@ -91,6 +92,17 @@ def read_rule(file: ModelFile) -> Rule:
         tuple(parameters),
         tuple(parameters.values()),
     )
+
+
+def _check_activation(file: ModelFile, key: str, activation: Expr) -> None:
+    if activation.has(DiracDelta, oo, -oo) or not activation.has(x):
+        file.fail(key, "must be an ordinary function of x.")
+    for field in _TRIAL_FIELDS if activation.free_symbols == {x} else ():
+        value = activation.xreplace({x: Float(field)}).evalf()
+        if not value.is_real:
+            file.fail(key, f"must be real for every x, and is not at x = {field}.")
+        if abs(value) > 1e300:
+            file.fail(key, f"grows too fast for Gaussian averages: it is past 1e300 at x = {field}.")
 
 
 def _read_update(file: ModelFile, names: list[str], activation: Expr) -> Expr:

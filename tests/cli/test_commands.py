@@ -31,6 +31,8 @@ def test_eval_prints_text_json_and_digits(cli):
         ("eval scm convergence.eta_max K=3 T=1 T=2", "twice"),
         ("eval scm convergence.eta_max K=3 T=2*T", "refers to itself"),
         ("eval scm dQ K=3", "array"),
+        ("report scm limits=3 --out r.tex", "two dashes"),
+        ("construct spherical-rs tiling alpha=1e12", "past the limit"),
         ("show scm --assume K", "Compare one name"),
         ("average x*y --over x,y --cov [[1,c],[c,1]] c=2", "positive semi-definite"),
         ("evl", "Did you mean 'eval'"),
