@@ -1,19 +1,26 @@
 """Kernels: averages of a product of one function per field, for a general covariance."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from sympy import Expr, Matrix, Mul, Symbol, symbols
 
 from derive.core.calculus import nodes, substitute
 from derive.core.domains import POSITIVE, REAL, Domain
+from derive.core.errors import DeriveError
 from derive.core.special import GaussianIntegral
 from derive.gaussian import Gaussian, explained_average
 from derive.gaussian.identities import Identity
+from derive.gaussian.terms import Splitter
 from derive.numeric.cache import derived
 from derive.online.dynamics import Factor, velocities
 from derive.online.rule import Rule
 from derive.online.symbols import bias, field, weight
+
+#: Each takes some hundred nodes, where a smooth integral takes some tens.
+MAX_KINKED_INTEGRALS = 3
 
 
 @dataclass(frozen=True)
@@ -53,8 +60,24 @@ class Kernel:
 
 @derived
 def closed_kernel(rule: Rule, kernel: Kernel) -> tuple[Expr, list[Identity]]:
+    require_feasible(kernel.functions)
     gaussian = Gaussian(kernel.fields, rule.input_variance * kernel.overlaps)
     return explained_average(kernel.integrand, gaussian, rule.domains.extended(kernel.domains).symbolic())
+
+
+def require_feasible(functions: Iterable[Expr]) -> None:
+    """Refuses a product, of one function for each field, that quadrature would not finish."""
+    if sum(map(_is_kinked_and_open, functions)) > MAX_KINKED_INTEGRALS:
+        raise DeriveError(
+            "the activation has a kink and no closed averages, which makes the η² term four nested integrals "
+            "with kinks: too slow to evaluate. The quantities convergence.* do not need it."
+        )
+
+
+@lru_cache(maxsize=64)
+def _is_kinked_and_open(function: Expr) -> bool:
+    terms = Splitter((field,)).split(function)
+    return any(term.opaque for term in terms) and any(term.steps for term in terms)
 
 
 def needs_quadrature(rule: Rule) -> bool:

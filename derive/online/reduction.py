@@ -17,6 +17,7 @@ from derive.core.calculus import substitute
 from derive.gaussian import Gaussian, average
 from derive.numeric.cache import derived
 from derive.online.dynamics import Factor, Unit, velocities
+from derive.online.kernels import require_feasible
 from derive.online.rule import Rule
 from derive.online.symbols import C, K, M, Q, R, S, T, bias, field, rho, theta, u, v, weight
 
@@ -66,6 +67,8 @@ def patterns(rule: Rule, parameter: Symbol) -> tuple[Patterns, Expr]:
 def reduced(rule: Rule, parameter: Symbol, ties: Ties = ()) -> Expr:
     """The velocity in closed form. `ties`, such as C = Q, apply before averaging, as they may be singular."""
     counted, direct = patterns(rule, parameter)
+    for placed in counted:
+        require_feasible(function for _, function in placed)
     domains = rule.domains.symbolic()
     by_average: dict[Expr, Expr] = defaultdict(lambda: Number.Zero)
     for placed, coefficient in counted.items():

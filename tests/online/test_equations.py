@@ -89,3 +89,9 @@ def test_a_student_that_equals_its_teacher_stays_there(name):
     T = np.array([[1.3, 0.4], [0.4, 0.7]])
     dQ, dR = example(name).module().rhs(Q=T, R=T, T=T, eta=1.0)
     assert np.abs([dQ, dR]).max() < 1e-7
+
+
+def test_four_nested_integrals_with_kinks_are_refused(model_file):
+    model = derive.load(model_file('kind = "online"\nactivation = "x/(1 + abs(x))"'))
+    with pytest.raises(derive.DeriveError, match="kink and no closed averages"):
+        model.module()
