@@ -35,11 +35,6 @@ def program_of(family: Family) -> "Program":
     return cached(("program", family.fingerprint), family.program)
 
 
-def load_program(key: object, build_program: Callable[[], "Program"], target: str = "numpy") -> ModuleType:
-    """The module of any program. `build_program` is called only if nothing is cached under `key`."""
-    return import_source(*program_source(key, build_program, target))
-
-
 def program_source(key: object, build_program: Callable[[], "Program"], target: str) -> tuple[str, str]:
     """The source of a module, and its target: NumPy stands in for Numba where there are integrals."""
     if target not in TARGETS:
