@@ -1,6 +1,7 @@
 """The symmetric phase as forms: values at its fixed point, and the best and largest rates."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -10,15 +11,15 @@ from sympy import Add, Expr, Symbol
 from derive.core.algebra import tidy
 from derive.core.calculus import differentiate, free_symbols, jacobian, substitute
 from derive.core.errors import InputError, NoSolution
-from derive.core.forms import ClosedForm, Form, Given, Implicit, Point, Regime, Solution
+from derive.core.forms import ClosedForm, Form, Given, Implicit, Point, Procedure, Regime, Solution
 from derive.numeric.assigning import compose
 from derive.numeric.cache import derived
 from derive.numeric.precise import evaluator
-from derive.numeric.solving import maximise, real_root, within
+from derive.numeric.solving import maximise, nearest_root, real_root, within
 from derive.online.branch import Branch, State, fastest, settled
 from derive.online.plateau import Plateau
 from derive.online.spectrum import determinant
-from derive.online.symbols import K, Q, R, T, eta, rate
+from derive.online.symbols import C, K, Q, R, T, eta, rate
 
 _SETTLED = "The fixed point that attracts the flow among such states."
 
@@ -146,6 +147,29 @@ def largest_rate(plateau: Plateau) -> Implicit:
     return Implicit(tuple(s for s in plateau.parameters if s != eta), regimes, locate, rule)
 
 
+def critical_length(plateau: Plateau, given: Given) -> Procedure:
+    """The T at which the fastest escape leaves C where the truncated equations have it."""
+    parameter, truncated = _left_free(plateau, given), replace(plateau, truncated=True)
+
+    def compute(point: Point) -> float:
+        def excess(position: Any) -> Any:
+            state = fastest(plateau, {**point, T: mp.exp(position)}, parameter)
+            return state[C] / settled(truncated, {s: state[s] for s in (K, T, *truncated.parameters)})[C] - 1
+
+        position = nearest_root(excess, 14, "none was found, as far as the plateau could be followed in T.")
+        # An optimum has about a third of the digits of its equations.
+        return float(mp.nstr(mp.exp(position), int(0.3 * (plateau.float_digits or mp.dps))))
+
+    return Procedure(tuple(s for s in plateau.parameters if s not in (T, eta, parameter)), compute)
+
+
+def _left_free(plateau: Plateau, given: Given) -> Symbol | None:
+    free = [parameter for parameter in plateau.rule.parameters if parameter not in given]
+    if len(free) > 1:
+        raise InputError(f"assign all but one of {', '.join(map(str, free))}; the last is optimised.")
+    return free[0] if free else None
+
+
 def unbounded(plateau: Plateau) -> Form:
     raise NoSolution("without the η² terms every rate grows with η. See `symmetric`, which keeps them.")
 
@@ -184,10 +208,7 @@ def truncated_parameter(plateau: Plateau, parameter: Symbol) -> Form:
 def truncated_rate(plateau: Plateau, given: Given) -> Form:
     """λ₁ at the best value of the model's parameter, unless that is given. It grows with η, which stays."""
     form = eigenvalue(plateau, 1)
-    free = [parameter for parameter in plateau.rule.parameters if parameter not in given]
-    if len(free) > 1:
-        raise InputError(f"assign all but one of {', '.join(map(str, free))}; the last is optimised.")
-    for parameter in free:
+    if parameter := _left_free(plateau, given):
         form = compose(form, parameter, truncated_parameter(plateau, parameter))
     return (
         ClosedForm(tidy(form.expression, plateau.rule.domains.symbolic()))

@@ -192,6 +192,10 @@ def _plateau(rule: Rule, kind: str) -> Iterator[Quantity]:
         largest, best = partial(escape.largest_rate, plateau), partial(escape.optimum, plateau, eta)
     yield quantity("eta_opt", optimum_latex(eta), "The η of the fastest escape", best, eta)
     yield quantity("eta_max", r"\eta_{\max}", "The η at which escape ends", largest, eta)
+    if not (collapsed or truncated):
+        what = f"The T at which the fastest escape leaves C at its truncated value, {where}"
+        critical = partial(escape.critical_length, plateau)
+        yield Quantity(f"{kind}.T_crit", r"T_s^{\mathrm{crit}}", what, critical, varies=(eta, T))
     for p in rule.parameters:
         form = (
             partial(escape.truncated_parameter, plateau, p)

@@ -31,6 +31,7 @@ from derive.verify.verdicts import Finding
 
 #: Of processor time, after which the series of one claim give way to numbers.
 MAX_SECONDS = 30
+MAX_TERMS_IN_EXPONENTS = 6
 #: Where slips are tried.
 _SMALL = Rational(1, 10**72)
 
@@ -102,9 +103,15 @@ class _Expanded:
         return substitute(expansion.expression + rest, signed)
 
     def expand(self, side: Expr, terms: int, confirm: bool = False) -> Expansion:
-        series = {symbol: self.series(symbol, terms) for symbol in self.rests if side.has(symbol)}
-        explicit = ClosedForm(substitute(self.claim.explicit(side), series))
-        return expand_form(explicit, self.limits, terms, self.claim.setting, confirm and not series)
+        """A solved quantity in an exponent needs more terms, until its rest no longer sets a size."""
+        for known in range(terms, terms + MAX_TERMS_IN_EXPONENTS):
+            series = {symbol: self.series(symbol, known) for symbol in self.rests if side.has(symbol)}
+            explicit = ClosedForm(substitute(self.claim.explicit(side), series))
+            found = expand_form(explicit, self.limits, terms, self.claim.setting, confirm and not series)
+            sizes = (found.order, *(power for _, power in found.terms))
+            if not any(size.has(*self.rests.values()) for size in sizes):
+                return found
+        raise Undecided("its size depends on more terms of a solved quantity than were found")
 
     def leading(self, part: Expr) -> Expr:
         return next((power for _, power in self.expand(part, 1).terms), S.Zero)

@@ -8,7 +8,7 @@ from sympy import Expr, Symbol, nan, oo, zoo
 
 from derive.core.calculus import free_symbols, nodes, substitute
 from derive.core.domains import REAL, Domains
-from derive.core.errors import Undecided
+from derive.core.errors import InputError, Undecided
 from derive.core.forms import ClosedForm, Form, Implicit
 from derive.core.special import GaussianIntegral
 from derive.gaussian import Gaussian, average
@@ -94,10 +94,15 @@ def read_claim(left: Sum, right: Sum, table: Table, branch: int, approximate: bo
     if forms and (own := {symbol for symbol in written - needed if table.may_define(symbol)}):
         return read_claim(left, right, replace(table, shadowed=table.shadowed | own), branch, approximate)
     if solved := free - needed:
-        claim = read_claim(left, right, table.holding(solved), branch, approximate)
-        return replace(
-            claim, at_solution=lambda: read_claim(left, right, table.solving(solved), branch, approximate)
-        )
+
+        def at_solution() -> Claim:
+            return read_claim(left, right, table.solving(solved), branch, approximate)
+
+        try:
+            claim = read_claim(left, right, table.holding(solved), branch, approximate)
+        except InputError:  # these equations cannot hold it
+            return at_solution()
+        return replace(claim, at_solution=at_solution)
     if forms and notes.unknown:
         cause = "this starts a symbol that is no parameter or quantity of the model, and is defined nowhere"
         raise Unreadable(next(iter(notes.unknown.values())), cause)
@@ -108,7 +113,7 @@ def read_claim(left: Sum, right: Sum, table: Table, branch: int, approximate: bo
         table.directive.limits
     )
     limits = read_limits(points) if points else []
-    mentioned = {*written, *table.given, *notes.seen, *(limit.symbol for limit in limits)}
+    mentioned = {*written, *table.given, *table.assumed, *notes.seen, *(limit.symbol for limit in limits)}
     defaults = {name: value for name, value in table.notation.defaults.items() if name in needed - mentioned}
     if defaults:
         forms = {symbol: table.form(use, defaults, written_out) for symbol, use in uses.items()}

@@ -52,6 +52,8 @@ class Name:
                 yield replace(name, marks=self.marks - {"dot"}, derivative=Name("alpha"))
             if stem == "epsilon" and "gen" in self.marks:
                 yield replace(name, marks=self.marks - {"gen"}, below=("g",))
+            if "Delta" in self.marks:  # as a comment writes Δq
+                yield replace(name, marks=self.marks - {"Delta"}, below=(*self.below, "Delta"))
             if self.below == ("0",):
                 yield replace(name, below=("o",))
             if self.above and all(part.isalpha() for part in self.above):

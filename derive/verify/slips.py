@@ -88,6 +88,8 @@ def find_slips(claim: Claim, witnesses: Sequence[Witness]) -> tuple[Slip, ...]:
     )
     with mp.workdps(witnesses[0].digits or 15):
         tests = [_test(residual, marks, witness) for witness in witnesses]
+        if any(all(test(mark, mark.value) for test in tests) for mark in list(marks)[:1]):
+            return ()  # the witnesses miss the fault itself, as they do between powers of a logarithm
         mending = [(edit, mark) for edit, mark in edits if all(test(mark, edit[1]) for test in tests)]
     first = next(iter(marks))  # the left side as a whole is the last place to suspect
     mending.sort(key=lambda pair: (pair[0][0], pair[1] == first))

@@ -1,5 +1,6 @@
 """The symbol table of one equation: its comment's names first, then the model's, then the document's."""
 
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -109,6 +110,12 @@ class Table:
             return Use(quantity)
         return self.notation.entry(name) or self.definitions.find(name, self.formula)
 
+    @property
+    def assumed(self) -> set[Symbol]:
+        """The parameters that --assume speaks of. A default might contradict it."""
+        words = re.findall(r"\w+", spell(" ".join(self.directive.assumptions)))
+        return set(map(Symbol, words))
+
     def is_assigned(self, name: Name) -> bool:
         """Whether it is a parameter of the model or of a comment."""
         return name in self._assigned or name in self.notation.parameters
@@ -124,9 +131,14 @@ class Table:
         needed: set[Symbol] = set()
         for symbol in symbols:
             with suppress(InputError):
-                needed.update(parameters_of(self.form(Use(symbol.name), {})))
-        solved = {name: symbol.name for symbol in symbols - needed if (name := name_for(symbol))}
+                needed.update(parameters_of(self.form(Use(self._solution(symbol)), {})))
+        solved = {name: self._solution(symbol) for symbol in symbols - needed if (name := name_for(symbol))}
         return replace(self, bound={**self.bound, **solved})
+
+    def _solution(self, symbol: Symbol) -> str:
+        """The quantity that solves for an order parameter: that of a comment's group, if it has one."""
+        grouped = (f"{group}.{symbol}" for group in self.groups)
+        return next((name for name in grouped if name in self.notation.quantities), symbol.name)
 
     def may_define(self, symbol: Symbol) -> bool:
         name = name_for(symbol)

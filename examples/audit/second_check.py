@@ -42,6 +42,49 @@ def error_off(energy, is_error, kinks, kappa=0.114, m_o=0.0208, q0=0.584, theta=
     return (1 + m_o) / 2 * gaussian(share, kappa + theta, q0)
 
 
+def ising_at_large_load(kappa, m_o, theta):
+    """y√α at the saddle point of (3.36) that has this threshold. q0 is so small that four nodes do."""
+
+    def free_energy(alpha, v, y, q0, theta):
+        nodes = [(s * sqrt(3 + r * sqrt(6)), (3 - r * sqrt(6)) / 12) for r in (1, -1) for s in (1, -1)]
+
+        def pattern(sign, t):
+            stored = erfc((kappa + sign * theta + sqrt(q0) * t) / sqrt(2 - 2 * q0)) / 2
+            return (1 + sign * m_o) / 2 * mp.log(exp(-v) + (1 - exp(-v)) * stored)
+
+        mean = sum(
+            w * (alpha * (pattern(1, t) + pattern(-1, t)) + mp.log(2 * mp.cosh(y * t))) for t, w in nodes
+        )
+        return (mean - (1 - q0) * y**2 / 2) / v
+
+    @mp.workdps(450)
+    def gradient(*logs):
+        alpha, *orders = map(exp, logs)
+        point, step = [*orders, theta], mpf(10) ** -(mp.dps // 3)
+
+        def moved(n, by):
+            return free_energy(alpha, *(x * (1 + by * (k == n)) for k, x in enumerate(point)))
+
+        return [
+            (moved(n, step) - moved(n, -step)) / step * alpha**power for n, power in enumerate((0, 2, 2, 0))
+        ]
+
+    # Only the starting point comes from the text.
+    load = (theta - kappa) ** 2 / 2 + mp.log(sqrt(2 * pi) * mp.log(2) / kappa / (1 - m_o))
+    v, y = 2 * kappa * theta + mp.log((1 - m_o) / (1 + m_o)), mp.log(2) / kappa * exp(-load / 2)
+    logs = mp.findroot(gradient, (load, *map(mp.log, (v, y, y**2))), tol=1e-40, maxsteps=40)
+    return exp(logs[2] + logs[0] / 2)
+
+
+def large_load():
+    """The corrections are powers of 1/θ, so the limit is read from a polynomial in it."""
+    kappa, m_o, thresholds = mpf("1.24"), mpf("-0.49"), [mpf(theta) for theta in range(10, 17)]
+    with mp.workdps(50):
+        values = [ising_at_large_load(kappa, m_o, theta) for theta in thresholds]
+    limit = mp.lu_solve([[theta**-n for n in range(len(values))] for theta in thresholds], values)[0]
+    yield "3.44b", mp.log(2) / sqrt(1 - m_o**2 * kappa), mp.log(2) / sqrt(1 - m_o**2) / kappa, limit
+
+
 def integrals():
     def g(z):
         return erf(z / np.sqrt(2))
@@ -147,7 +190,7 @@ def convergence():
 if __name__ == "__main__":
     print("| Formula | Text | Corrected | By definition |\n|---|---|---|---|")
     doubtful = []
-    for group in (integrals, with_biases, plateau, convergence):
+    for group in (large_load, integrals, with_biases, plateau, convergence):
         for label, text, corrected, defined in group():
             print(
                 f"| {label} | {float(text):.6g} | {float(corrected):.6g} | {float(defined):.6g} |", flush=True

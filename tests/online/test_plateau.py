@@ -101,3 +101,10 @@ def test_strong_decay_merges_the_students(model_file):
     assert model.eval("collapsed.lambda2", K=3, T=1, eta=1) < 0
     with pytest.raises(derive.NoSolution, match="the students merge"):
         model.eval("symmetric.Q", K=3, T=1, eta=1)
+
+
+def test_at_the_critical_length_the_fastest_plateau_has_the_truncated_overlap():
+    model = derive.load("scm")
+    length = model.eval("symmetric.T_crit", K=5)
+    found = model.eval("symmetric.C", "truncated.C", K=5, T=length, eta="symmetric.eta_opt")
+    assert found["symmetric.C"] == pytest.approx(found["truncated.C"], rel=1e-8)

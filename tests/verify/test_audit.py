@@ -50,7 +50,7 @@ def verdicts_on(verify):
         text = EQUATION.sub(
             lambda found: "% derive: skip\n" * (found["label"] not in labels) + found[0], text
         )
-        return [each for each in verify(text, None) if each.label in labels]
+        return [each for each in verify(text, None, AUDIT / "paper.tex") if each.label in labels]
 
     return run
 
@@ -100,3 +100,11 @@ def test_the_rest_holds_until_one_token_is_changed(verdicts_on, name):
         survivors += [(str(verdict), body)] * (verdict.verdict != "refuted")
     print(f"{name}: {len(holding)} formulas changed")
     assert survivors == []
+
+
+def test_a_threshold_in_an_exponent_is_expanded_far_enough(verdicts_on):
+    """(3.41b) holds only with the third term of θ. Between logarithms, no slip can be told from another."""
+    text = SOURCES["west-3"]
+    assert [each.verdict for each in verdicts_on(text, ["3.41b"])] == ["proved"]
+    (wrong,) = verdicts_on(text.replace(r"\log(2)}{\kappa\alpha}", r"\log(3)}{\kappa\alpha}"), ["3.41b"])
+    assert wrong.verdict == "refuted" and "wrong sign" not in str(wrong)
