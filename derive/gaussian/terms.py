@@ -95,7 +95,7 @@ class Splitter:
         if integrand.is_Pow and integrand.exp.is_Integer and integrand.exp > 0:
             if integrand.exp > MAX_DEGREE:
                 raise InputError(f"the power {integrand.exp} is past the limit of degree {MAX_DEGREE}.")
-            return reduce(_multiply, [self.split(integrand.base)] * int(integrand.exp))
+            return _power(self.split(integrand.base), int(integrand.exp))
         return self._function(integrand) or self._by_cases(integrand) or self._only(opaque=(integrand,))
 
     def depends(self, expression: Expr) -> bool:
@@ -191,6 +191,14 @@ class Splitter:
                 sides = (substitute(node, {inner: value}) for value in (S.One, below))
                 return self.split(Add(*map(Mul, (Heaviside(edge), Heaviside(-edge)), sides)))
         return None
+
+
+def _power(base: Terms, exponent: int) -> Terms:
+    """By squaring, which meets the limit on terms before much work is done."""
+    if exponent == 1:
+        return base
+    half = _power(base, exponent // 2)
+    return reduce(_multiply, [half, half, *[base] * (exponent % 2)])
 
 
 def _multiply(first: Terms, second: Terms) -> Terms:

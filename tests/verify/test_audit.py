@@ -58,7 +58,7 @@ def verdicts_on(verify):
 def mutations(body):
     """Each text that differs in one sign or digit: on the right of the last equals sign, if it has any."""
     body = body.partition(r"\quad j =")[0]
-    start = [found.end() for found in re.finditer(r"[ &]= ", body)][-1]
+    start = [found.end() for found in re.finditer(r"[ &](=|\\approx) ", body)][-1]
     names = [found.span() for found in NO_NUMBERS.finditer(body)]
     places = [
         found.start()
