@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from mpmath import mp, mpf
-from sympy import Symbol
+from sympy import Expr, Symbol
 
 from derive.core.errors import InputError, NoSolution
 from derive.core.family import Quantity
-from derive.core.forms import Form, Given, Point, Regime, Solution
+from derive.core.forms import Form, Given, Point, Solution
 from derive.numeric.precise import polish, to_point
 from derive.replica.observables import LOAD, Observable, observables
 from derive.replica.quantities import at_load_search, bifurcation_search
@@ -25,6 +25,8 @@ from derive.replica.theory import Case, Theory
 LARGE_LOAD, SMALL_STABILITY = 1e11, 1e-4
 #: There no order parameter may differ by a larger share.
 AGREEMENT = 0.02
+Equations = tuple[Expr, ...]
+Unknowns = tuple[Symbol, ...]
 
 
 def reduced_quantities(solver: Solver, scaling: Scaling) -> Iterator[Quantity]:
@@ -73,8 +75,7 @@ class Reduced(Question):
         fixed = tuple(mp.nstr(value, 30) for symbol, value in point.items() if symbol != moving)
         name, start = self._anchors[fixed] = self._anchors.get(fixed) or self._anchored(point, moving)
         regime = self.regimes[name]()
-        with _precision(start[moving], point[moving]):
-            solved = _carried(regime, start, moving, point[moving])
+        solved = _carried(regime.equations, regime.unknowns, frozenset(start.items()), moving, point[moving])
         return Solution(name, {each: solved[each] for each in regime.unknowns})
 
     def _anchored(self, point: Point, moving: Symbol) -> tuple[str, Point]:
@@ -86,8 +87,10 @@ class Reduced(Question):
         full = super().locate(origin, None)
         solved = None
         if isinstance(full, Located) and full.saddle and full.saddle.phase == phase:
+            regime = self.regimes[full.regime]()
             with _precision(anchor):
-                solved = _close_root(self.regimes[full.regime](), origin | to_point(full.unknowns), AGREEMENT)
+                guess = origin | to_point(full.unknowns)
+                solved = _close_root(regime.equations, regime.unknowns, guess, AGREEMENT)
         if solved is None:
             raise NoSolution(
                 f"the stated scaling does not describe this solution: at {moving} = {anchor:.3g} the "
@@ -101,25 +104,33 @@ def _precision(*sizes: Any) -> AbstractContextManager:
     return mp.workdps(20 + 2 * int(max(abs(mp.log10(size)) for size in sizes)))
 
 
-def _close_root(regime: Regime, guess: Point, tolerance: float) -> Point | None:
+def _close_root(equations: Equations, unknowns: Unknowns, guess: Point, tolerance: float) -> Point | None:
     """The root, if no unknown differs from the guess by more than this share."""
     with suppress(ArithmeticError, NoSolution, TypeError):  # mpmath 1.3 raises the last for a zero column
-        found = polish(regime.equations, regime.unknowns, guess)
-        if all(abs(found[u] - guess[u]) <= tolerance * abs(guess[u]) for u in regime.unknowns):
+        found = polish(equations, unknowns, guess)
+        if all(abs(found[u] - guess[u]) <= tolerance * abs(guess[u]) for u in unknowns):
             return found
     return None
 
 
-def _carried(regime: Regime, solved: Point, moving: Symbol, target: Any) -> Point:
-    """In steps along which each unknown is extrapolated as a power of the moving parameter."""
-    powers, step = dict.fromkeys(regime.unknowns, mpf(0)) | {moving: mpf(1)}, mpf(0.1)
-    while abs(left := mp.log(target / solved[moving])) > mp.sqrt(mp.eps):
-        stride = max(-step, min(step, left))
-        guess = {each: solved[each] * mp.exp(power * stride) for each, power in powers.items()}
-        if found := _close_root(regime, {**solved, **guess}, 0.3):
-            powers = {each: mp.log(found[each] / solved[each]).real / stride for each in powers}
-            solved, step = found, 2 * step
-        elif (step := abs(stride) / 3) < 0.01:
-            last = mp.nstr(solved[moving], 3)
-            raise NoSolution(f"this solution of the reduced equations ends at {moving} = {last}.")
+@lru_cache(maxsize=256)
+def _carried(
+    equations: Equations, unknowns: Unknowns, start: frozenset, moving: Symbol, target: Any
+) -> Point:
+    """In steps along which each unknown is extrapolated as a power of the moving parameter.
+
+    All quantities of one solution share this path.
+    """
+    solved: Point = dict(start)
+    with _precision(solved[moving], target):
+        powers, step = dict.fromkeys(unknowns, mpf(0)) | {moving: mpf(1)}, mpf(0.1)
+        while abs(left := mp.log(target / solved[moving])) > mp.sqrt(mp.eps):
+            stride = max(-step, min(step, left))
+            guess = {each: solved[each] * mp.exp(power * stride) for each, power in powers.items()}
+            if found := _close_root(equations, unknowns, {**solved, **guess}, 0.3):
+                powers = {each: mp.log(found[each] / solved[each]).real / stride for each in powers}
+                solved, step = found, 2 * step
+            elif (step := abs(stride) / 3) < 0.01:
+                last = mp.nstr(solved[moving], 3)
+                raise NoSolution(f"this solution of the reduced equations ends at {moving} = {last}.")
     return solved
