@@ -12,6 +12,7 @@ from sympy import Expr, Symbol
 from derive.core.errors import InputError, NoSolution
 from derive.core.family import Quantity
 from derive.core.forms import Form, Given, Point, Solution
+from derive.numeric.cache import cached
 from derive.numeric.precise import polish, to_point
 from derive.replica.observables import LOAD, Observable, observables
 from derive.replica.quantities import at_load_search, bifurcation_search
@@ -61,8 +62,6 @@ class Reduced(Question):
     ) -> None:
         self.scaling = scaling
         super().__init__(solver, observable, search, given)
-        #: The result of `_anchored`, for the values of the parameters that do not move.
-        self._anchors: dict[tuple, tuple[str, Point]] = {}
         self.key += (tuple(scaling.items()),)
 
     def theory(self, case: Case) -> Theory:
@@ -72,14 +71,18 @@ class Reduced(Question):
         moving = kappa if self.search.solves_load else alpha
         if point[moving] <= 0:
             raise NoSolution("the transition needs kappa > 0.")
-        fixed = tuple(mp.nstr(value, 30) for symbol, value in point.items() if symbol != moving)
-        name, start = self._anchors[fixed] = self._anchors.get(fixed) or self._anchored(point, moving)
+        fixed = sorted(
+            (symbol.name, mp.nstr(value, 30)) for symbol, value in point.items() if symbol != moving
+        )
+        key = ("reduced anchor", self.model.fingerprint, tuple(self.scaling.items()), self.is_zero, *fixed)
+        case, start = cached(key, lambda: self._anchored(point, moving))
+        name = self.name(case)
         regime = self.regimes[name]()
         solved = _carried(regime.equations, regime.unknowns, frozenset(start.items()), moving, point[moving])
         return Solution(name, {each: solved[each] for each in regime.unknowns})
 
-    def _anchored(self, point: Point, moving: Symbol) -> tuple[str, Point]:
-        """The regime and the root of the reduced equations, where they must agree with the full ones."""
+    def _anchored(self, point: Point, moving: Symbol) -> tuple[Case, Point]:
+        """The case and the root of the reduced equations, where they must agree with the full ones."""
         (phase,), anchor = self.search.phases, SMALL_STABILITY
         if moving == alpha:
             anchor = LARGE_LOAD * self.solver.loads(phase, self.setting({**point, alpha: 1}))[0].easy
@@ -96,7 +99,7 @@ class Reduced(Question):
                 f"the stated scaling does not describe this solution: at {moving} = {anchor:.3g} the "
                 "reduced equations have no root beside it. `derive expand --measure` shows its exponents."
             )
-        return full.regime, solved
+        return next(case for case, name in self.names.items() if name == full.regime), solved
 
 
 def _precision(*sizes: Any) -> AbstractContextManager:
