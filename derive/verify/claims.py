@@ -100,8 +100,10 @@ def read_claim(left: Sum, right: Sum, table: Table, branch: int, approximate: bo
 
         try:
             claim = read_claim(left, right, table.holding(solved), branch, approximate)
-        except InputError:  # these equations cannot hold it
-            return at_solution()
+        except InputError:
+            if all(table.solution(symbol) == symbol.name for symbol in solved):
+                raise
+            return at_solution()  # the comment's group solves for it, and cannot hold it
         return replace(claim, at_solution=at_solution)
     if forms and notes.unknown:
         cause = "this starts a symbol that is no parameter or quantity of the model, and is defined nowhere"

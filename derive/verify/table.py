@@ -131,11 +131,11 @@ class Table:
         needed: set[Symbol] = set()
         for symbol in symbols:
             with suppress(InputError):
-                needed.update(parameters_of(self.form(Use(self._solution(symbol)), {})))
-        solved = {name: self._solution(symbol) for symbol in symbols - needed if (name := name_for(symbol))}
+                needed.update(parameters_of(self.form(Use(self.solution(symbol)), {})))
+        solved = {name: self.solution(symbol) for symbol in symbols - needed if (name := name_for(symbol))}
         return replace(self, bound={**self.bound, **solved})
 
-    def _solution(self, symbol: Symbol) -> str:
+    def solution(self, symbol: Symbol) -> str:
         """The quantity that solves for an order parameter: that of a comment's group, if it has one."""
         grouped = (f"{group}.{symbol}" for group in self.groups)
         return next((name for name in grouped if name in self.notation.quantities), symbol.name)
