@@ -33,7 +33,16 @@ def fastest(plateau: Plateau, point: Point, parameter: Symbol | None) -> State:
 @lru_cache(maxsize=16)
 def _settled(plateau: Plateau, values: frozenset[Any], precision: int) -> State:
     branch = Branch(plateau, dict(values))
-    return branch.state(branch.fixed_point(branch.point), branch.point)
+    try:
+        position = branch.fixed_point(branch.point)
+    except NoSolution as failure:
+        if plateau.truncated or plateau.float_digits:
+            raise
+        try:  # the flow can miss a plateau of long vectors, which its branch still reaches
+            position = branch.attracting(branch.reached(), branch.point, "")
+        except NoSolution:
+            raise failure from None
+    return branch.state(position, branch.point)
 
 
 @lru_cache(maxsize=16)
@@ -41,6 +50,10 @@ def _fastest(plateau: Plateau, values: frozenset[Any], parameter: Symbol | None,
     branch = Branch(plateau, dict(values))
     state = branch.fastest(parameter)[1]
     return state | {rate: branch.escape_rate(state)}
+
+
+def _unsettled(cause: str) -> NoSolution:
+    return NoSolution(f"the flow does not settle on such a fixed point; {cause}.")
 
 
 class Branch:
@@ -95,9 +108,15 @@ class Branch:
                 start = settle(all_but_difference, start, self.digits, patient=True)[0]
                 if self.velocity([*start[:2], spread - self.digits / 3, *start[3:]], point)[2] < 0:
                     cause = "the students merge, so see `collapsed`"
+        except (NoSolution, ZeroDivisionError):
+            raise _unsettled(cause) from None
+        return self.attracting(start, point, cause)
+
+    def attracting(self, start: list[Any], point: Point, cause: str) -> list[Any]:
+        try:
             position, slopes = settle(lambda at: self.velocity(at, point), start, self.digits, patient=True)
         except (NoSolution, ZeroDivisionError):
-            raise NoSolution(f"the flow does not settle on such a fixed point; {cause}.") from None
+            raise _unsettled(cause) from None
         if max(map(mp.re, mp.eig(slopes, right=False) if len(start) > 1 else slopes)) >= 0:
             raise NoSolution("the fixed point that was found does not attract the symmetric flow.")
         return position
@@ -132,8 +151,8 @@ class Branch:
 
         return self.state(*unpacked(solve(place, 4), place))
 
-    def fastest(self, parameter: Symbol | None = None) -> tuple[list[Any], State]:
-        """The place and the state at which the escape rate is greatest."""
+    def begin(self, parameter: Symbol | None = None) -> list[Any]:
+        """A place on the branch at a small η, from which `at` goes on."""
         moved = {parameter: within(self.plateau.rule.domains[parameter], 0)} if parameter else {}
         small = 1 / (self.point[K] * max(1, self.point[T]))
         try:
@@ -144,6 +163,28 @@ class Branch:
         start = [position[self.spreads], *[mpf(0)] * bool(parameter)]
         position[self.spreads] = mp.log(small)
         self.known = [(mp.matrix(start), position, None)]
+        return start
+
+    def reached(self) -> list[Any]:
+        """The position at the given η, along the part of the branch on which η grows."""
+
+        def excess(at: Any) -> Any:
+            return mp.log(self.at([at])[eta] / self.point[eta])
+
+        (place,), before = self.begin(), -mp.inf
+        while before + 1e-3 < (here := excess(place)) < 0:
+            place, before = place + 1, here
+        if here < 0 or before == -mp.inf:
+            raise NoSolution("the branch does not reach this η.")
+        root = bracketed_root(excess, place - 1, place, mpf(10) ** (-self.digits / 2))
+        self.at([root])
+        position = list(self.known[-1][1])
+        position[self.spreads] = root
+        return position
+
+    def fastest(self, parameter: Symbol | None = None) -> tuple[list[Any], State]:
+        """The place and the state at which the escape rate is greatest."""
+        start = self.begin(parameter)
 
         def height(*place: Any) -> Any:
             if (escape := self.escape_rate(self.at(list(place), parameter))) <= 0:

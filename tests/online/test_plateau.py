@@ -108,3 +108,9 @@ def test_at_the_critical_length_the_fastest_plateau_has_the_truncated_overlap():
     length = model.eval("symmetric.T_crit", K=5)
     found = model.eval("symmetric.C", "truncated.C", K=5, T=length, eta="symmetric.eta_opt")
     assert found["symmetric.C"] == pytest.approx(found["truncated.C"], rel=1e-8)
+
+
+def test_a_plateau_of_long_vectors_is_found_at_the_rate_that_the_optimiser_reached():
+    model, point = derive.load("abp"), {"K": 1000, "T": 1, "beta": "symmetric.beta_opt"}
+    found = model.eval("symmetric.lambda1", eta="symmetric.eta_opt", **point)
+    assert found == pytest.approx(model.eval("symmetric.lambda_opt", **point), rel=1e-9)
